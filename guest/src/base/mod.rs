@@ -1,0 +1,13 @@
+//! Types that every layer shares.
+
+mod error;
+mod ident;
+mod load;
+mod platform;
+mod secret;
+
+pub use error::{Error, Kind, Place, Result, shorten};
+pub use ident::{Ident, TableName, literal};
+pub use load::LoadId;
+pub use platform::{Method, Platform, Request, Response, TransportError};
+pub use secret::Secret;

@@ -1,0 +1,55 @@
+//! Everything that the logic needs from outside, so that it can be tested natively.
+
+use std::time::Duration;
+
+use super::Secret;
+
+pub trait Platform {
+    /// Sends once: no retry, and no redirect.
+    fn send(&self, request: &Request<'_>) -> Result<Response, TransportError>;
+    /// Since the Unix epoch.
+    fn now(&self) -> Duration;
+    fn sleep(&self, duration: Duration);
+    /// Fit for keys.
+    fn fill_random(&self, bytes: &mut [u8]);
+    fn sha256(&self, data: &[u8]) -> [u8; 32];
+    fn crc32(&self, data: &[u8]) -> u32;
+    /// With PKCS#7 padding. The key has 16, 24 or 32 bytes.
+    fn aes_cbc_encrypt(&self, key: &[u8], iv: &[u8; 16], data: &[u8]) -> Vec<u8>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Get,
+    Post,
+    Put,
+    Delete,
+}
+
+pub struct Request<'a> {
+    pub method: Method,
+    /// Secret, because a presigned URL is a credential.
+    pub url: Secret,
+    pub headers: Vec<(String, String)>,
+    pub body: &'a [u8],
+}
+
+pub struct Response {
+    pub status: u16,
+    /// Names are in lower case.
+    pub headers: Vec<(String, String)>,
+    pub body: Vec<u8>,
+}
+
+/// Why there is no response. The text never holds a URL's path or query.
+#[derive(Clone, Debug)]
+pub enum TransportError {
+    /// The server cannot have seen the request, and another try may work.
+    NeverSent(String),
+    /// The server cannot have seen the request, and another try would fail alike.
+    Refused(String),
+    /// The server may have acted on the request.
+    Broken(String),
+    /// The host asks the call to give up. The server may have acted on the request.
+    Interrupted,
+}

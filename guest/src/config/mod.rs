@@ -1,0 +1,1 @@
+//! The `sink:` settings, from JSON to validated types.
