@@ -1,0 +1,1 @@
+"""Times snowsink beside other loaders, against a server that only counts."""

@@ -1,0 +1,1 @@
+"""The benchmark's inputs. Each is seeded, and is written once, when a case first needs it."""

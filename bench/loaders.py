@@ -1,0 +1,112 @@
+"""The command and the environment of each loader."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.cases import Case
+from bench.network import HOST, HOSTS, Server
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# Peer: module in peers/ with its arguments, and the suffixes that it reads.
+PEERS = {
+    "duckdb": ("duckdb_put snappy", ".jsonl .csv .arrow"),
+    "duckdb-zstd": ("duckdb_put zstd", ".jsonl .csv .arrow"),
+    "adbc": ("adbc_ingest", ".jsonl .csv .parquet .arrow"),
+    "put": ("plain_put", ".jsonl .csv .parquet"),
+    "zstd-put": ("zstd_put", ".jsonl .csv"),
+    "write_pandas": ("pandas_write", ".jsonl .csv .parquet .arrow"),
+    "dlt": ("dlt_arrow", ".jsonl .csv .parquet .arrow"),
+    "ingestr": ("ingestr_cli", ".jsonl .csv .parquet .arrow"),
+    "sling": ("sling_cli", ".jsonl .csv"),  # Its Parquet reader may download DuckDB.
+}
+# These send a file without reading its values.
+UNREAD = ("put", "zstd-put")
+QUIET = {
+    "SNOWFLAKE_DISABLE_PLATFORM_DETECTION": "true",
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "SF_OCSP_RESPONSE_CACHE_SERVER_ENABLED": "false",
+    "RUNTIME__DLTHUB_TELEMETRY": "false",
+    "INGESTR_DISABLE_TELEMETRY": "true",
+    "SLING_DISABLE_TELEMETRY": "true",
+    "DISABLE_TELEMETRY": "true",
+    "DO_NOT_TRACK": "1",
+}
+
+
+@dataclass
+class Build:
+    """The snowsink under test."""
+
+    binary: Path
+    wasi_only: Path
+    # Replaces the binary's own component.
+    component: Path | None
+    config: Path
+
+
+def write_config(server: Server) -> Path:
+    key, config = server.directory / "user.p8", server.directory / "snowsink.json"
+    generate = ["openssl", "genpkey", "-algorithm", "RSA", "-out", str(key)]
+    subprocess.run(generate, check=True, capture_output=True)
+    sink = {
+        "account": "bench",
+        "endpoint": f"https://{HOST}",
+        "warehouse": "BENCH",
+        "database": "BENCH",
+        "auth": {"type": "key_pair", "config": {"user": "bench", "private_key_file": str(key)}},
+    }
+    network = {
+        "ca_file": str(server.ca),
+        "resolve": dict.fromkeys(HOSTS, "127.0.0.1"),
+        "allow": HOSTS,
+    }
+    config.write_text(json.dumps({"sink": sink, "network": network}))
+    return config
+
+
+def load(build: Build, case: Case, source: Path, component: Path | None) -> list[str]:
+    return [
+        *(str(build.binary), "load", str(source), "--config", str(build.config)),
+        *(["--table", "events"] if case.tables == 1 else []),
+        *(["--component", str(component)] if component else []),
+        *case.arguments.split(),
+    ]
+
+
+# Ways to run snowsink. Each gives the command for a case and its input.
+OWN: dict[str, Callable[[Build, Case, Path], list[str]]] = {
+    "snowsink": lambda build, case, source: load(build, case, source, build.component),
+    "snowsink.wasm": lambda build, case, source: load(build, case, source, build.wasi_only),
+}
+
+
+def peer_commands(case: Case, source: Path, chosen: list[str] | None) -> dict[str, list[str]]:
+    commands = {}
+    for peer in chosen if case.peers and chosen is not None else case.peers:
+        (module, *arguments), suffixes = map(str.split, PEERS[peer])
+        if source.suffix in suffixes:
+            commands[peer] = [sys.executable, "-m", f"bench.peers.{module}", *arguments]
+    return commands
+
+
+def environment(server: Server, source: Path, scratch: str) -> dict[str, str]:
+    """A loader sees no real profile, proxy or earlier state, but for snowsink's compiled code."""
+    ca_names = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE")
+    return {
+        **QUIET,
+        **dict.fromkeys(ca_names, str(server.ca)),
+        **dict.fromkeys(("HOME", "TMPDIR", "DLT_DATA_DIR"), scratch),
+        "PATH": os.environ["PATH"],
+        "PYTHONPATH": str(ROOT),
+        "LANG": "C.UTF-8",
+        "XDG_CACHE_HOME": str(server.directory.parent / "cache"),
+        "BENCH_HOST": HOST,
+        "BENCH_URL": f"https://{HOST}",
+        "BENCH_INPUT": str(source),
+    }

@@ -1,0 +1,5 @@
+"""The modelled network."""
+
+REQUEST_SECONDS = 0.030
+WAREHOUSE_SECONDS = 0.300
+LINK_BYTES_PER_SECOND = 100e6
