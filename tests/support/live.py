@@ -1,0 +1,115 @@
+"""Runs the tests' own SQL on an account, over the SQL API."""
+
+import base64
+import hashlib
+import json
+import time
+from datetime import date, timedelta
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import jwt
+import requests
+from cryptography.hazmat.primitives import serialization
+
+from standin import JSON_NULL, SqlError, Time, Timestamp
+from support.database import Row
+
+CONTEXT = ("role", "warehouse", "database", "schema")
+POLL_SECONDS = 0.2
+
+
+def value(text: str | None, column: dict[str, Any]) -> Any:
+    kind = column["type"].lower()
+    if text is None or kind == "text":
+        return text
+    match kind:
+        case "fixed":
+            return Decimal(text) if column["scale"] else int(text)
+        case "real":
+            return float(text)
+        case "boolean":
+            return text.lower() in ("true", "1")
+        case "binary":
+            return bytes.fromhex(text)
+        case "date":
+            return date(1970, 1, 1) + timedelta(days=int(text))
+        case "time":
+            return Time(nanos(text))
+        case "timestamp_tz":
+            seconds, offset = text.split()
+            return Timestamp(nanos(seconds), int(offset) - 1440)
+        case "timestamp_ltz":
+            return Timestamp(nanos(text), 0)
+        case "timestamp_ntz":
+            return Timestamp(nanos(text), None)
+    parsed = json.loads(text, parse_float=Decimal)
+    return JSON_NULL if parsed is None else parsed
+
+
+def nanos(seconds: str) -> int:
+    return int(Decimal(seconds).scaleb(9))
+
+
+class LiveAccount:
+    """Takes a config with literal values, and with a key pair or a token as its login."""
+
+    def __init__(self, config: dict[str, Any]) -> None:
+        self.sink = config["sink"]
+        self.url = self.sink.get(
+            "endpoint", f"https://{self.sink['account']}.snowflakecomputing.com"
+        )
+        self.ca_file = config.get("network", {}).get("ca_file", True)
+
+    def token(self) -> str:
+        login = self.sink["auth"]["config"]
+        if "token" in login:
+            return str(login["token"])
+        pem = login.get("private_key_pem") or Path(login["private_key_file"]).read_text()
+        passphrase = login.get("private_key_pass", "").encode() or None
+        key: Any = serialization.load_pem_private_key(pem.encode(), passphrase)
+        public = key.public_key().public_bytes(
+            serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo
+        )
+        fingerprint = base64.b64encode(hashlib.sha256(public).digest()).decode()
+        user = f"{self.sink['account'].split('.')[0]}.{login['user']}".upper()
+        now = int(time.time())
+        claims = {"iss": f"{user}.SHA256:{fingerprint}", "sub": user, "iat": now, "exp": now + 3000}
+        return jwt.encode(claims, key, "RS256")
+
+    def call(self, path: str, body: dict[str, Any] | None = None) -> Any:
+        """Waits for the statement's result."""
+        reply = requests.request(
+            "POST" if body else "GET",
+            f"{self.url}/api/v2/statements{path}",
+            json=body,
+            headers=self.headers,
+            verify=self.ca_file,
+            timeout=120,
+        )
+        if reply.status_code == 422:
+            raise SqlError(reply.json()["code"], reply.json()["message"])
+        reply.raise_for_status()
+        if reply.status_code == 202:
+            time.sleep(POLL_SECONDS)
+            return self.call(f"/{reply.json()['statementHandle']}")
+        return reply.json()
+
+    @cached_property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token()}", "Accept": "application/json"}
+
+    def sql(self, statement: str) -> list[Row]:
+        names = {key: self.sink[key] for key in CONTEXT if key in self.sink}
+        context = {
+            key: name[1:-1] if name[0] == '"' else name.upper() for key, name in names.items()
+        }
+        result = self.call(
+            "", context | {"statement": statement, "parameters": {"timezone": "UTC"}}
+        )
+        columns, rows = result["resultSetMetaData"]["rowType"], result["data"]
+        for partition in range(1, len(result["resultSetMetaData"].get("partitionInfo", []))):
+            rows += self.call(f"/{result['statementHandle']}?partition={partition}")["data"]
+        return [tuple(map(value, row, columns)) for row in rows]
