@@ -5,3 +5,13 @@
 pub mod base;
 
 pub mod config;
+
+pub mod http;
+
+pub mod snowflake;
+
+pub mod stage;
+
+pub mod doctor;
+
+pub mod component;

@@ -57,7 +57,10 @@ impl Error {
 
     /// Puts what to do about it after the message.
     pub fn advise(self, advice: impl fmt::Display) -> Self {
-        Self { message: format!("{}; {advice}", self.message.trim_end_matches(['.', '\n'])), ..self }
+        Self {
+            message: format!("{}; {advice}", self.message.trim_end_matches(['.', '\n'])),
+            ..self
+        }
     }
 
     pub fn with_kind(self, kind: Kind) -> Self {

@@ -38,7 +38,9 @@ impl Ident {
     pub fn parse(text: &str) -> Result<Self, String> {
         match <[Self; 1]>::try_from(Self::parse_path(text)?) {
             Ok([name]) => Ok(name),
-            Err(_) => Err(format!("{text:?} must be one name; put it in double quotes to keep a dot")),
+            Err(_) => {
+                Err(format!("{text:?} must be one name; put it in double quotes to keep a dot"))
+            }
         }
     }
 

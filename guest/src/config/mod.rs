@@ -1,1 +1,3 @@
 //! The `sink:` settings, from JSON to validated types.
+
+pub mod connection;

@@ -1,0 +1,43 @@
+//! Bulk cryptography: the host's with the `host-crypto` feature, else our own.
+
+pub use backend::{aes_cbc_encrypt, crc32, sha256};
+
+#[cfg(all(feature = "host-crypto", target_arch = "wasm32"))]
+mod backend {
+    wit_bindgen::generate!({
+        path: "../wit",
+        inline: "package snowsink:guest; world borrower { import snowsink:sink/crypto@0.1.0; }",
+        world: "snowsink:guest/borrower",
+        generate_all,
+    });
+
+    pub use snowsink::sink::crypto::{aes_cbc_encrypt, crc32};
+
+    pub fn sha256(data: &[u8]) -> [u8; 32] {
+        snowsink::sink::crypto::sha256(data).try_into().expect("a SHA-256 digest has 32 bytes")
+    }
+}
+
+#[cfg(not(all(feature = "host-crypto", target_arch = "wasm32")))]
+mod backend {
+    use cbc::cipher::block_padding::Pkcs7;
+    use cbc::cipher::{BlockCipherEncrypt, BlockModeEncrypt, KeyInit, KeyIvInit};
+    pub use crc32fast::hash as crc32;
+    use sha2::{Digest, Sha256};
+
+    pub fn sha256(data: &[u8]) -> [u8; 32] {
+        Sha256::digest(data).into()
+    }
+
+    pub fn aes_cbc_encrypt(key: &[u8], iv: &[u8], data: &[u8]) -> Vec<u8> {
+        fn with<C: BlockCipherEncrypt + KeyInit>(key: &[u8], iv: &[u8], data: &[u8]) -> Vec<u8> {
+            let cipher = cbc::Encryptor::<C>::new_from_slices(key, iv);
+            cipher.expect("the caller checks the key's length").encrypt_padded_vec::<Pkcs7>(data)
+        }
+        match key.len() {
+            16 => with::<aes::Aes128>(key, iv, data),
+            24 => with::<aes::Aes192>(key, iv, data),
+            _ => with::<aes::Aes256>(key, iv, data),
+        }
+    }
+}

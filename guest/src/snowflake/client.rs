@@ -1,0 +1,134 @@
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::credentials::Credentials;
+use super::session::{self, Session};
+use super::{Rows, Statement, fault, sql_api};
+use crate::base::{Method, Platform, Request, Response, Result, Secret};
+use crate::config::connection::{Connection, Login};
+use crate::http::{self, Exchange, header};
+
+/// One login's way to one account. It logs out when dropped.
+pub struct Client {
+    platform: Rc<dyn Platform>,
+    connection: Connection,
+    query_tag: RefCell<String>,
+    pub(super) credentials: Credentials,
+    pub(super) session: Session,
+}
+
+impl Client {
+    /// Makes no request. A token in `fresh_token` replaces the config's.
+    pub fn new(
+        platform: Rc<dyn Platform>,
+        connection: Connection,
+        fresh_token: Rc<RefCell<Option<Secret>>>,
+    ) -> Result<Self> {
+        Ok(Self {
+            credentials: Credentials::new(&connection, fresh_token)?,
+            platform,
+            connection,
+            query_tag: RefCell::new("snowsink".to_owned()),
+            session: Session::default(),
+        })
+    }
+
+    pub fn platform(&self) -> &dyn Platform {
+        self.platform.as_ref()
+    }
+
+    pub fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    pub fn set_query_tag(&self, tag: String) {
+        self.query_tag.replace(tag);
+    }
+
+    /// Runs a statement to its end, in UTC. No state carries over from one to the next.
+    pub fn run(&self, statement: &Statement) -> Result<Rows> {
+        // A heartbeat that fails says nothing of a statement that an earlier call sent.
+        if !statement.once.as_ref().is_some_and(|once| once.resumed) {
+            self.keep_alive()?;
+        }
+        match self.connection.login {
+            Login::Password { .. } => session::run(self, statement),
+            _ => sql_api::run(self, statement),
+        }
+    }
+
+    /// Sends a PUT, whose reply says where and how to upload.
+    pub fn describe_put(&self, statement: &Statement) -> Result<serde_json::Value> {
+        session::describe_put(self, statement)
+    }
+
+    /// Sends the session's heartbeat, if one is wanted and due.
+    pub fn keep_alive(&self) -> Result<()> {
+        self.session.keep_alive(self)
+    }
+
+    pub fn exchange(&self) -> Exchange<'_> {
+        Exchange::new(self.platform(), self.connection.retry)
+    }
+
+    pub fn new_uuid(&self) -> String {
+        http::uuid(http::random(self.platform()))
+    }
+
+    pub(super) fn query_tag(&self) -> String {
+        self.query_tag.borrow().clone()
+    }
+
+    /// A JSON request to the account, without credentials.
+    pub(super) fn request<'a>(&self, method: Method, path: &str, body: &'a [u8]) -> Request<'a> {
+        Request {
+            method,
+            url: Secret::new(format!("{}{path}", self.connection.origin)),
+            headers: vec![
+                header("content-type", "application/json"),
+                header("accept", "application/json"),
+            ],
+            body,
+        }
+    }
+
+    /// Calls a REST service of the account. `path` is given the number of earlier attempts.
+    pub(super) fn call(
+        &self,
+        exchange: &mut Exchange,
+        method: Method,
+        path: impl Fn(u32) -> String,
+        body: &[u8],
+    ) -> Result<Response> {
+        self.authorized(exchange, |sent| self.request(method, &path(sent), body))
+    }
+
+    /// Sends with the login's bearer token. A refusal of that is an error; no other status is.
+    pub(super) fn authorized<'a>(
+        &self,
+        exchange: &mut Exchange,
+        build: impl Fn(u32) -> Request<'a>,
+    ) -> Result<Response> {
+        let mut send = || {
+            exchange.send(|sent| {
+                let mut request = build(sent);
+                request.headers.extend(self.credentials.rest_headers(self.platform.now())?);
+                Ok(request)
+            })
+        };
+        let mut response = send()?;
+        if response.status == 401 && self.credentials.renew() {
+            response = send()?;
+        }
+        if response.status == 401 {
+            return Err(self.credentials.refused(fault::refusal(&response)));
+        }
+        Ok(response)
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.session.log_out(self);
+    }
+}

@@ -1,0 +1,65 @@
+//! Snowflake's errors, sorted by what the user can do about them.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::base::{Error, Kind, Response};
+
+/// What every service's error body has.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Fault {
+    /// Text, or a number.
+    code: Value,
+    pub message: Option<String>,
+}
+
+impl Fault {
+    pub fn code(&self) -> Option<String> {
+        let code =
+            self.code.as_str().map(String::from).or(self.code.as_i64().map(|n| n.to_string()))?;
+        Some(if code.parse::<u32>().is_ok() { format!("{code:0>6}") } else { code })
+    }
+
+    pub fn into_error(self, query_id: Option<String>) -> Error {
+        let code = self.code();
+        let message = self.message.unwrap_or_else(|| "Snowflake gave no reason".to_owned());
+        let message = message.split_whitespace().collect::<Vec<_>>().join(" ");
+        let error = Error { code, query_id, ..Error::failed(message) };
+        let (kind, advice) = match error.code.as_deref() {
+            Some("000606") => (Kind::Config, "set `warehouse` to one that the role has USAGE on"),
+            Some("390186" | "390189") => {
+                (Kind::Config, "set `role` to one that is granted to the user")
+            }
+            Some("390201") => (
+                Kind::Config,
+                "check `warehouse` and `database`, and that the role has USAGE on them",
+            ),
+            Some("002003" | "002043") => {
+                (Kind::Config, "check the name, and that the role has a grant on it")
+            }
+            Some("003001") => {
+                (Kind::Config, "grant the privilege to the role, or set another `role`")
+            }
+            Some("390422") => {
+                (Kind::Auth, "allow this machine's address in the user's network policy")
+            }
+            _ => return error,
+        };
+        error.with_kind(kind).advise(advice)
+    }
+}
+
+/// The error for a response that is no success.
+pub fn refusal(response: &Response) -> Error {
+    match response.json::<Fault>() {
+        Ok(fault) if fault.message.is_some() => fault.into_error(None),
+        // An account that does not exist still has a host, where a web page answers.
+        _ if matches!(response.status, 300..400 | 403 | 404 | 513) => Error::config(format!(
+            "HTTP {} came from something that is not a Snowflake account; check `account`, or \
+             `endpoint` if it is set",
+            response.status
+        )),
+        _ => Error::failed(format!("Snowflake answered HTTP {}", response.status)),
+    }
+}

@@ -1,0 +1,152 @@
+//! Files in a stage. Snowflake only says where they go; they travel straight to its storage.
+
+mod azure;
+mod cloud;
+mod encrypt;
+mod gcs;
+mod locate;
+mod s3;
+#[cfg(test)]
+mod tests;
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::time::Duration;
+
+use locate::Target;
+
+use crate::base::{Kind, Result, TableName};
+use crate::config::connection::StageName;
+use crate::snowflake::{Client, Statement};
+
+/// A PUT's reply does not say when its credentials expire. Snowflake's Kafka connector kept them
+/// for this long.
+const TARGET_REUSE: Duration = Duration::from_secs(30 * 60);
+const NO_SUCH_OBJECT: &str = "002003";
+
+/// A `dir` is a path from the stage's root: empty, or ending with a slash.
+pub struct Stage {
+    client: Rc<Client>,
+    name: StageName,
+    last: RefCell<Option<Located>>,
+}
+
+struct Located {
+    dir: String,
+    until: Duration,
+    target: Target,
+}
+
+impl Stage {
+    /// The stage that the config names. Makes no request.
+    pub fn new(client: Rc<Client>) -> Self {
+        let name = client.connection().stage.clone();
+        Self { client, name, last: RefCell::default() }
+    }
+
+    /// Safe to repeat: it replaces a file of the same name. The store verifies a checksum.
+    pub fn upload(&self, dir: &str, name: &str, bytes: &[u8]) -> Result<()> {
+        self.try_upload(dir, name, bytes)
+            .map_err(|error| error.during(format!("uploading {}/{dir}{name}", self.name)))
+    }
+
+    fn try_upload(&self, dir: &str, name: &str, bytes: &[u8]) -> Result<()> {
+        self.client.keep_alive()?;
+        let now = self.client.platform().now();
+        let mut known = self.last.take().filter(|last| last.dir == dir && now < last.until);
+        let mut renewals = 0;
+        loop {
+            let mut located = match known.take() {
+                Some(located) => located,
+                None => self.locate(dir, name)?,
+            };
+            match located.target.upload(&self.client, name, bytes)? {
+                cloud::Outcome::Stored => {
+                    self.last.replace(
+                        Some(located).filter(|last| last.target.cloud.serves_many_files()),
+                    );
+                    return Ok(());
+                }
+                cloud::Outcome::Denied(error) if self.client.connection().external.is_some() => {
+                    return Err(error.advise("check `bulk_load.url` and its `storage_options`"));
+                }
+                // Credentials that were new a moment ago may expire during one slow upload.
+                cloud::Outcome::Denied(_) if renewals < 2 => renewals += 1,
+                cloud::Outcome::Denied(error) => return Err(error.with_kind(Kind::Failed)),
+            }
+        }
+    }
+
+    fn locate(&self, dir: &str, name: &str) -> Result<Located> {
+        let now = self.client.platform().now();
+        let ask = || Target::internal(&self.client, &self.location(dir), name);
+        let target = match (&self.client.connection().external, &self.name) {
+            (Some(external), _) => Target::external(external, dir, now)?,
+            (None, StageName::Named(stage)) => match ask() {
+                Err(error) if error.has_code(NO_SUCH_OBJECT) => {
+                    self.create(stage).and_then(|()| ask())?
+                }
+                other => other?,
+            },
+            (None, _) => ask()?,
+        };
+        Ok(Located { dir: dir.to_owned(), until: now + TARGET_REUSE, target })
+    }
+
+    fn create(&self, stage: &TableName) -> Result<()> {
+        let run = |sql: String| self.client.run(&Statement::new(sql)).map(drop);
+        let create = || run(format!("CREATE STAGE IF NOT EXISTS {stage}"));
+        let created = match create() {
+            // Asking for a schema that exists needs a privilege that the role may lack.
+            Err(error) if error.has_code(NO_SUCH_OBJECT) => {
+                run(format!("CREATE SCHEMA IF NOT EXISTS {}", stage.schema_sql()))
+                    .and_then(|()| create())
+            }
+            other => other,
+        };
+        created.map_err(|error| error.during("creating the stage"))
+    }
+
+    /// A reference to `dir`, ready for SQL.
+    pub fn location(&self, dir: &str) -> String {
+        self.name.location(dir)
+    }
+
+    /// Removes everything under `dir`.
+    pub fn remove(&self, dir: &str) -> Result<()> {
+        self.files("REMOVE", dir).map(drop)
+    }
+
+    /// The names of the folders directly under `dir`.
+    pub fn directories(&self, dir: &str) -> Result<Vec<String>> {
+        // LIST puts a stage's name, or an external stage's URL, in front of each path.
+        let root = match (&self.client.connection().external, &self.name) {
+            (Some(external), _) => format!("/{}/{}{dir}", external.bucket, external.prefix),
+            (None, StageName::Named(_)) => format!("/{dir}"),
+            (None, _) => dir.to_owned(),
+        };
+        let folder = |path: &String| Some(path.split_once(&root)?.1.split_once('/')?.0.to_owned());
+        let folders: BTreeSet<_> = self.files("LIST", dir)?.iter().filter_map(folder).collect();
+        Ok(folders.into_iter().collect())
+    }
+
+    /// The paths that LIST or REMOVE names. A stage that was never made has no files.
+    fn files(&self, verb: &str, dir: &str) -> Result<Vec<String>> {
+        let is_made_on_demand =
+            matches!(self.name, StageName::Named(_)) && self.client.connection().external.is_none();
+        match self.client.run(&Statement::new(format!("{verb} {}", self.location(dir)))) {
+            Ok(rows) => Ok((0..rows.rows.len())
+                .filter_map(|row| rows.get(row, "name"))
+                .map(String::from)
+                .collect()),
+            Err(error) if is_made_on_demand && error.has_code(NO_SUCH_OBJECT) => Ok(Vec::new()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Whether committed files are to stay in the stage.
+    pub fn keeps_files(&self) -> bool {
+        self.client.connection().external.as_ref().is_some_and(|external| !external.purge)
+    }
+}
