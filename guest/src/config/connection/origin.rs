@@ -55,6 +55,10 @@ impl Origin {
         &self.host
     }
 
+    pub fn scheme(&self) -> &str {
+        self.url.split_once("://").map_or("https", |(scheme, _)| scheme)
+    }
+
     /// The value of a `Host` header.
     pub fn authority(&self) -> &str {
         self.url.split_once("://").map_or(&self.url, |(_, authority)| authority)

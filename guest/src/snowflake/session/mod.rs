@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 
 pub use query::{describe_put, run};
 
-use super::Client;
 use super::fault::{self, Fault};
-use crate::base::{Error, Ident, Kind, Method, Result, Secret};
+use super::{Client, as_typed};
+use crate::base::{Error, Kind, Method, Result, Secret};
 use crate::config::connection::RetryPolicy;
 use crate::http::{self, Exchange, header};
 
@@ -223,12 +223,4 @@ fn renew(client: &Client, exchange: &mut Exchange, old: &Tokens) -> Result<Optio
     let call = Call { method: Method::Post, path: &|_| path.clone(), body: body.as_bytes() };
     let reply = call.send(client, exchange, Some(&old.master_token))?;
     reply.success.then(|| reply.into_tokens()).transpose()
-}
-
-/// A name as a driver's user would type it: in quotes only where it needs them.
-fn as_typed(name: &Ident) -> String {
-    let text = name.as_str();
-    let is_plain = !text.starts_with(|c: char| c.is_ascii_digit())
-        && text.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit() || b == b'_');
-    if is_plain { text.to_owned() } else { name.to_string() }
 }
