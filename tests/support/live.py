@@ -101,15 +101,21 @@ class LiveAccount:
     def headers(self) -> dict[str, str]:
         return {"Authorization": f"Bearer {self.token()}", "Accept": "application/json"}
 
-    def sql(self, statement: str) -> list[Row]:
+    def submit(self, statement: str, query: str = "") -> Any:
         names = {key: self.sink[key] for key in CONTEXT if key in self.sink}
-        context = {
-            key: name[1:-1] if name[0] == '"' else name.upper() for key, name in names.items()
-        }
-        result = self.call(
-            "", context | {"statement": statement, "parameters": {"timezone": "UTC"}}
-        )
+        body = {key: name[1:-1] if name[0] == '"' else name.upper() for key, name in names.items()}
+        return self.call(query, body | {"statement": statement, "parameters": {"timezone": "UTC"}})
+
+    def table(self, statement: str) -> tuple[list[str], list[Row]]:
+        result = self.submit(statement)
         columns, rows = result["resultSetMetaData"]["rowType"], result["data"]
         for partition in range(1, len(result["resultSetMetaData"].get("partitionInfo", []))):
             rows += self.call(f"/{result['statementHandle']}?partition={partition}")["data"]
-        return [tuple(map(value, row, columns)) for row in rows]
+        return [each["name"] for each in columns], [tuple(map(value, row, columns)) for row in rows]
+
+    def sql(self, statement: str) -> list[Row]:
+        return self.table(statement)[1]
+
+    def records(self, statement: str) -> list[dict[str, Any]]:
+        names, rows = self.table(statement)
+        return [dict(zip(names, row, strict=True)) for row in rows]
