@@ -46,8 +46,13 @@ impl Error {
         Self::new(Kind::Failed, message)
     }
 
-    pub fn bad_record(message: impl Into<String>, at: Place) -> Self {
-        Self { at: Some(Box::new(at)), ..Self::new(Kind::BadRecord, message) }
+    #[cold]
+    pub fn bad_record(message: impl Into<String>) -> Self {
+        Self::new(Kind::BadRecord, message)
+    }
+
+    pub fn at(self, place: Place) -> Self {
+        Self { at: Some(Box::new(place)), ..self }
     }
 
     /// Puts what was being done in front of the message.

@@ -3,3 +3,8 @@
 pub mod crypto;
 #[cfg(target_arch = "wasm32")]
 pub mod platform;
+
+#[cfg(target_arch = "wasm32")]
+mod exports;
+#[cfg(target_arch = "wasm32")]
+mod types;

@@ -45,6 +45,12 @@ impl Rows {
         let index = self.columns.iter().position(|name| name.eq_ignore_ascii_case(column))?;
         self.rows.get(row)?.get(index)?.as_deref()
     }
+
+    /// The rows that an INSERT or UPDATE changed, which is the first value of its reply.
+    pub fn affected(&self) -> u64 {
+        let count = self.rows.first().and_then(|row| row.first()?.as_ref()?.parse().ok());
+        count.unwrap_or(0)
+    }
 }
 
 /// A column, as both protocols describe it.

@@ -1,0 +1,543 @@
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use super::column::{Column, Saved};
+use super::fields::{Fields, Role};
+use super::table::{DELETED, Description};
+use super::{Barrier, Cell, Dialect, FieldId, Item, Lane, LaneKind, Rows, Summary, Trait, control};
+use crate::base::{Error, LoadId, Place, Result, SqlType, TableName, Zone, shorten};
+use crate::config::{ColumnCase, Config, Metadata, Mode};
+use crate::scan::json::{Lead, repeated_key, write_string};
+use crate::scan::number::Number;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    Insert,
+    Update,
+    Delete,
+    Truncate,
+}
+
+impl Op {
+    /// Takes Debezium's letters and the usual words.
+    pub fn parse(text: &str) -> Result<Self> {
+        let is = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+        match () {
+            () if is(&["u", "update", "upsert"]) => Ok(Self::Update),
+            () if is(&["c", "r", "i", "insert", "create", "read"]) => Ok(Self::Insert),
+            () if is(&["d", "delete"]) => Ok(Self::Delete),
+            () if is(&["t", "truncate"]) => Ok(Self::Truncate),
+            () => Err(Error::bad_record(format!(
+                "the operation {:?} is not insert, update, delete or truncate",
+                shorten(text)
+            ))),
+        }
+    }
+
+    fn name(self) -> &'static str {
+        ["insert", "update", "delete", "truncate"][self as usize]
+    }
+}
+
+/// The row that is being added.
+pub struct Record {
+    /// Differs for every row that is ever begun.
+    pub(super) stamp: u64,
+    pub(super) row: u32,
+    /// Twice the arrival number, so that a record can make two rows.
+    pub(super) order: u64,
+    line: u64,
+    source: Rc<str>,
+}
+
+impl Record {
+    pub(super) fn place(&self) -> Place {
+        Place { source: self.source.to_string(), line: self.line }
+    }
+}
+
+/// A column whose values are ours.
+#[derive(Clone, Copy)]
+enum Extra {
+    Metadata(Metadata),
+    Deleted,
+    Op,
+    Position,
+    Order,
+    Unchanged,
+}
+
+/// One table's rows since the last flush, and the summary of all its rows in the load.
+pub struct Batch {
+    fields: Fields,
+    dialect: Dialect,
+    record: Record,
+    load: (String, i64),
+    needs_operation: bool,
+    default_op: Option<Op>,
+    op: Option<Op>,
+    position: String,
+    unchanged: Vec<FieldId>,
+    sparse: bool,
+    extras: Vec<(u32, Extra)>,
+    /// The lanes of [`control`], in its order.
+    control: [Lane; 3],
+    summary: Summary,
+}
+
+/// What [`Batch::restore`] needs.
+pub struct Checkpoint {
+    rows: u32,
+    fields: usize,
+    columns: Vec<Saved>,
+    control: [(u32, usize); 3],
+    summary: Summary,
+}
+
+impl Batch {
+    pub const START: FieldId = Fields::START;
+
+    pub fn new(
+        config: Rc<Config>,
+        name: &TableName,
+        table: Option<Description>,
+        load: &LoadId,
+    ) -> Result<Self> {
+        let mut fields = Fields::new(config.clone(), name, table)?;
+        let mode = fields.rules.mode;
+        let mut extras = Vec::new();
+        for (place, (name, ty, extra)) in
+            extras_for(&config, mode, fields.rules.soft_delete).enumerate()
+        {
+            let column = fields.column(name, ColumnCase::Upper)?;
+            let summary = &mut fields.columns[column as usize].summary;
+            if summary.first_seen.0 == u64::MAX {
+                summary.first_seen = (u64::MAX - 1, place as u32);
+                summary.profile.declared.insert(ty);
+                extras.push((column, extra));
+            }
+        }
+        let needs_operation = mode.takes_changes() && config.load.op_field.is_some();
+        Ok(Self {
+            fields,
+            dialect: Dialect::new(&config),
+            record: Record { stamp: 0, row: 0, order: 0, line: 0, source: "".into() },
+            load: (load.to_string(), load.started().as_millis() as i64),
+            needs_operation,
+            default_op: (mode == Mode::Delete).then_some(Op::Delete),
+            op: None,
+            position: String::new(),
+            unchanged: Vec::new(),
+            sparse: false,
+            extras,
+            control: [LaneKind::Integer, LaneKind::Null, LaneKind::Null].map(Lane::new),
+            summary: Summary::default(),
+        })
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.fields.rules.mode
+    }
+
+    pub fn table_exists(&self) -> bool {
+        self.fields.table_exists()
+    }
+
+    /// Starts a page. `tabular` says that its records all have the same fields, so that a column
+    /// which they lack is not theirs to clear.
+    pub fn begin_page(
+        &mut self,
+        source: &Rc<str>,
+        sequence: u64,
+        tabular: bool,
+        comma_likely: bool,
+    ) {
+        (self.record.source, self.record.order) = (source.clone(), 2 * sequence);
+        self.sparse = self.mode().is_keyed() && (tabular || self.fields.rules.partial);
+        self.dialect.comma_likely = comma_likely;
+    }
+
+    pub fn note_origin(&mut self, origin: &[&str; 3]) {
+        if !self.summary.origins.iter().any(|known| known == origin) {
+            self.summary.origins.insert(origin.map(str::to_owned));
+        }
+    }
+
+    #[inline(always)]
+    pub fn begin(&mut self, sequence: u64, line: u64) {
+        self.record.stamp += 1;
+        (self.record.order, self.record.line) = (2 * sequence, line);
+        self.op = self.default_op;
+        self.position.clear();
+        self.unchanged.clear();
+    }
+
+    pub fn set_change(&mut self, op: Op, position: Option<&str>) -> Result<()> {
+        if !self.mode().takes_changes() {
+            let mode = self.mode().name();
+            return Err(Error::config(format!(
+                "change events need mode cdc or cdc_append, not {mode}"
+            )));
+        }
+        self.op = Some(op);
+        self.position.push_str(position.unwrap_or_default());
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn field(&mut self, name: &str) -> Result<FieldId> {
+        self.fields.field(name, self.record.order)
+    }
+
+    /// The field that followed `field` last time, and the text in between.
+    #[inline(always)]
+    pub fn successor(&mut self, field: FieldId) -> &mut (Lead, FieldId) {
+        &mut self.fields.fields[field as usize].next
+    }
+
+    fn column(&mut self, field: FieldId) -> Option<&mut Column> {
+        let Role::Column(column) = self.fields.fields[field as usize].role else { return None };
+        Some(&mut self.fields.columns[column as usize])
+    }
+
+    pub fn name(&self, field: FieldId) -> &str {
+        &self.fields.fields[field as usize].name
+    }
+
+    pub fn has_unchanged(&self) -> bool {
+        !self.unchanged.is_empty()
+    }
+
+    pub fn is_skipped(&self, field: FieldId) -> bool {
+        self.fields.fields[field as usize].role == Role::Skipped
+    }
+
+    /// The field's place among the key columns and, after them, `order_by`.
+    pub fn key_index(&self, field: FieldId) -> Option<usize> {
+        let Role::Column(column) = self.fields.fields[field as usize].role else { return None };
+        self.fields.identifying.iter().position(|key| *key == column)
+    }
+
+    pub fn key_count(&self) -> usize {
+        self.fields.rules.key.len()
+    }
+
+    /// The type that the field's values are converted to, if it is known.
+    pub fn target(&mut self, field: FieldId) -> Option<&SqlType> {
+        self.column(field)?.contract().target.as_ref()
+    }
+
+    /// Whether the config says how the field is encoded.
+    pub fn has_encoding(&mut self, field: FieldId) -> bool {
+        self.column(field).is_some_and(|column| column.contract().encoding.is_some())
+    }
+
+    /// Whether the field's column is known to hold plain text.
+    pub fn is_text(&mut self, field: FieldId) -> bool {
+        self.column(field).is_none_or(|column| column.is_text())
+    }
+
+    /// Records the type that the source gives the field; `None` for CSV text.
+    pub fn declare(&mut self, field: FieldId, ty: Option<&SqlType>) -> Result<()> {
+        let Role::Column(column) = self.fields.fields[field as usize].role else { return Ok(()) };
+        let column = &mut self.fields.columns[column as usize];
+        match ty {
+            None => return column.note(&self.record, Trait::Untyped, 1, Cell::Null),
+            Some(ty)
+                if column.contract().encoding.is_some()
+                    || column.summary.profile.declared.contains(ty) => {}
+            Some(ty) => _ = column.summary.profile.declared.insert(ty.clone()),
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn put(&mut self, field: FieldId, cell: Cell<'_>) -> Result<()> {
+        let stamp = self.record.stamp;
+        if let Role::Column(column) = self.fields.fields[field as usize].role {
+            let column = &mut self.fields.columns[column as usize];
+            if column.seen_in.0 != stamp {
+                column.seen_in = (stamp, field);
+                column.summary.given += 1;
+                return column.put(&self.record, &self.dialect, cell);
+            }
+        }
+        self.put_other(field, cell)
+    }
+
+    #[inline(never)]
+    fn put_other(&mut self, id: FieldId, cell: Cell<'_>) -> Result<()> {
+        let field = &mut self.fields.fields[id as usize];
+        match field.role {
+            Role::Column(column) => {
+                let (column, name) = (&self.fields.columns[column as usize], field.name.clone());
+                let other = &self.fields.fields[column.seen_in.1 as usize].name;
+                if self.unchanged.contains(&id) {
+                    return Ok(());
+                } else if *other == name {
+                    return Err(repeated_key(&name));
+                }
+                let column = column.summary.name.as_str();
+                let error = Error::bad_record(format!(
+                    "fields {other:?} and {name:?} are both column {column}"
+                ));
+                Err(error.advise("use `rename` or `skip` under `columns`"))
+            }
+            _ if std::mem::replace(&mut field.seen_in, self.record.stamp) == self.record.stamp => {
+                Err(repeated_key(&field.name))
+            }
+            Role::Skipped => Ok(()),
+            Role::Operation => {
+                self.op = Some(Op::parse(
+                    &cell.text().map_or_else(|| cell.shown().into(), Cow::Borrowed),
+                )?);
+                Ok(())
+            }
+        }
+    }
+
+    /// Keeps the field's stored value. Any value that the record gives it later is ignored.
+    pub fn leave_unchanged(&mut self, field: FieldId) {
+        let (stamp, row, keyed) = (self.record.stamp, self.record.row, self.mode().is_keyed());
+        if let Some(column) = self.column(field).filter(|column| column.seen_in.0 != stamp) {
+            column.seen_in = (stamp, field);
+            column.summary.given += 1;
+            column.lane(if keyed { LaneKind::Unchanged } else { LaneKind::Null }).mark(row);
+            self.unchanged.push(field);
+        }
+    }
+
+    #[inline(always)]
+    pub fn end(&mut self) -> Result<()> {
+        let plain = self.op.is_none() && !self.needs_operation;
+        let checked =
+            self.fields.identifying.len() + self.fields.required.len() + self.extras.len();
+        if plain && checked == 0 {
+            self.summary.value_rows += 1;
+        } else {
+            self.complete_row()?;
+        }
+        self.record.row += 1;
+        self.summary.rows += 1;
+        self.summary.records += 1;
+        Ok(())
+    }
+
+    /// Ends the row that deletes a changed key, and begins the row for the new key.
+    pub fn change_key(&mut self) -> Result<()> {
+        self.op = Some(Op::Delete);
+        self.end()?;
+        self.summary.records -= 1;
+        self.record.stamp += 1;
+        self.record.order += 1;
+        self.op = Some(Op::Update);
+        Ok(())
+    }
+
+    fn complete_row(&mut self) -> Result<()> {
+        let op = match self.op {
+            None if self.needs_operation => {
+                return Err(Error::bad_record("the field that `op_field` names is missing"));
+            }
+            op => op.unwrap_or(Op::Insert),
+        };
+        let (keyed, Record { stamp, row, order, .. }) = (self.mode().is_keyed(), &self.record);
+        let (stamp, row, order) = (*stamp, *row, *order);
+        let gives_values = !keyed || matches!(op, Op::Insert | Op::Update);
+        self.put_extras(op)?;
+        self.check_row(op, gives_values)?;
+        if gives_values {
+            self.summary.value_rows += 1;
+        } else {
+            let given = self.fields.columns.iter_mut().filter(|column| column.seen_in.0 == stamp);
+            given.for_each(|column| column.summary.given -= 1);
+        }
+        if keyed {
+            let [orders, deletes, sparse] = &mut self.control;
+            orders.push(row, Item::Integer(order as i64));
+            match op {
+                Op::Truncate => self.summary.barriers.push(Barrier::Truncate(order)),
+                Op::Delete => deletes.mark(row),
+                _ if order % 2 == 1 && !self.unchanged.is_empty() => {
+                    self.summary.barriers.push(Barrier::Move(order - 1));
+                }
+                _ => {}
+            }
+            if self.sparse && gives_values {
+                sparse.mark(row);
+                self.summary.sparse_rows += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_row(&self, op: Op, gives_values: bool) -> Result<()> {
+        let (stamp, fields, keys) = (self.record.stamp, &self.fields, self.key_count());
+        let needed = match op {
+            Op::Truncate => &[][..],
+            Op::Delete => &fields.identifying[..keys],
+            _ => &fields.identifying,
+        };
+        let column = |index: u32| &fields.columns[index as usize];
+        let refuse = |column: &Column, what: &str| {
+            let state = if column.seen_in.0 == stamp { "gives it no value" } else { "lacks it" };
+            Err(Error::bad_record(format!(
+                "column {} {what}, and the record {state}",
+                column.summary.name.as_str()
+            )))
+        };
+        if let Some(at) = needed.iter().position(|index| column(*index).valued_in != stamp) {
+            return refuse(
+                column(needed[at]),
+                if at < keys { "is in the key" } else { "is `order_by`" },
+            );
+        }
+        for &(index, has_default) in fields.required.iter().filter(|_| gives_values) {
+            let (column, (seen_in, field)) = (column(index), column(index).seen_in);
+            let kept = if seen_in == stamp {
+                self.unchanged.contains(&field)
+            } else {
+                has_default || self.sparse
+            };
+            if column.valued_in != stamp && !kept {
+                return refuse(column, "is NOT NULL");
+            }
+        }
+        Ok(())
+    }
+
+    fn put_extras(&mut self, op: Op) -> Result<()> {
+        let record = &self.record;
+        for &(index, extra) in &self.extras {
+            let integer = |value: u64| Cell::Number(Number::Integer(value as i64));
+            let mut names = String::new();
+            let cell = match extra {
+                Extra::Metadata(Metadata::LoadId) => Cell::Text(&self.load.0),
+                Extra::Metadata(Metadata::LoadedAt) => {
+                    Cell::Instant { ticks: self.load.1, digits: 3, utc: true }
+                }
+                Extra::Metadata(Metadata::File) => Cell::Text(&record.source),
+                Extra::Metadata(Metadata::Line) => integer(record.line),
+                Extra::Deleted => Cell::Bool(op == Op::Delete),
+                Extra::Op => Cell::Text(op.name()),
+                Extra::Order => integer(record.order / 2),
+                Extra::Position if !self.position.is_empty() => Cell::Text(&self.position),
+                Extra::Unchanged if !self.unchanged.is_empty() => {
+                    for field in &self.unchanged {
+                        names.push(if names.is_empty() { '[' } else { ',' });
+                        write_string(&mut names, &self.fields.fields[*field as usize].name);
+                    }
+                    names.push(']');
+                    Cell::Json(&names)
+                }
+                Extra::Position | Extra::Unchanged => Cell::Null,
+            };
+            let column = &mut self.fields.columns[index as usize];
+            if column.seen_in.0 == record.stamp {
+                let name = column.summary.name.as_str();
+                return Err(Error::bad_record(format!(
+                    "the record has a field for {name}, which snowsink fills"
+                )));
+            }
+            column.seen_in = (record.stamp, Self::START);
+            column.summary.given += 1;
+            column.put(record, &self.dialect, cell)?;
+        }
+        Ok(())
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint {
+            rows: self.record.row,
+            fields: self.fields.fields.len(),
+            columns: self.fields.columns.iter().map(Column::save).collect(),
+            control: self.control.each_ref().map(Lane::extent),
+            summary: self.summary.clone(),
+        }
+    }
+
+    pub fn restore(&mut self, saved: Checkpoint) {
+        self.fields.truncate(saved.fields, saved.columns.len());
+        for (column, before) in self.fields.columns.iter_mut().zip(saved.columns) {
+            column.restore(saved.rows, before);
+        }
+        for (lane, extent) in self.control.iter_mut().zip(saved.control) {
+            lane.truncate(saved.rows, extent);
+        }
+        (self.record.row, self.summary) = (saved.rows, saved.summary);
+    }
+
+    /// About how much memory the rows take.
+    pub fn bytes(&self) -> usize {
+        let lanes =
+            self.fields.columns.iter().flat_map(|column| &column.lanes).chain(&self.control);
+        let row_bits = self.record.row as usize / 8;
+        lanes
+            .filter(|lane| lane.count() > 0)
+            .map(|lane| lane.data().len() + row_bits)
+            .sum::<usize>()
+            + row_bits
+    }
+
+    pub fn rows(&self) -> Rows<'_> {
+        let own = self.fields.columns.iter().flat_map(|column| {
+            let used = column.lanes.iter().filter(|lane| lane.count() > 0);
+            used.map(|lane| (lane.kind().field(column.summary.name.as_str()), lane))
+        });
+        let names = [control::ORDER, control::DELETE, control::SPARSE].map(str::to_owned);
+        let control = names.into_iter().zip(&self.control).filter(|(_, lane)| lane.count() > 0);
+        let lanes = own.chain(control).map(|(field, lane)| (field, Cow::Borrowed(lane))).collect();
+        Rows { count: self.record.row, lanes }
+    }
+
+    /// Forgets the rows, once they are staged.
+    pub fn clear(&mut self) {
+        for index in 0..self.fields.columns.len() {
+            let is_key = self.fields.is_key(index as u32);
+            self.fields.columns[index].clear(is_key);
+        }
+        self.control.iter_mut().for_each(|lane| lane.truncate(0, (0, 0)));
+        self.record.row = 0;
+    }
+
+    pub fn into_summary(mut self) -> Summary {
+        self.clear();
+        let columns = self.fields.columns.into_iter().map(|column| column.summary);
+        Summary {
+            columns: columns.filter(|column| column.first_seen.0 != u64::MAX).collect(),
+            ..self.summary
+        }
+    }
+}
+
+fn extras_for(
+    config: &Config,
+    mode: Mode,
+    soft_delete: bool,
+) -> impl Iterator<Item = (&'static str, SqlType, Extra)> {
+    let history = [
+        Extra::Op,
+        Extra::Position,
+        Extra::Metadata(Metadata::LoadedAt),
+        Extra::Order,
+        Extra::Unchanged,
+    ];
+    let metadata = config.load.metadata.iter().map(|metadata| Extra::Metadata(*metadata));
+    let extras = history.into_iter().filter(move |_| mode == Mode::CdcAppend);
+    let extras = extras
+        .chain(soft_delete.then_some(Extra::Deleted))
+        .chain(metadata.filter(move |_| mode != Mode::Delete));
+    extras.map(|extra| match extra {
+        Extra::Metadata(Metadata::LoadId) => ("_SNOWSINK_LOAD_ID", SqlType::VARCHAR, extra),
+        Extra::Metadata(Metadata::LoadedAt) => {
+            ("_SNOWSINK_LOADED_AT", SqlType::Timestamp(Zone::Offset, 9), extra)
+        }
+        Extra::Metadata(Metadata::File) => ("_SNOWSINK_FILE", SqlType::VARCHAR, extra),
+        Extra::Metadata(Metadata::Line) => ("_SNOWSINK_LINE", SqlType::INTEGER, extra),
+        Extra::Deleted => (DELETED, SqlType::Boolean, extra),
+        Extra::Op => ("_SNOWSINK_OP", SqlType::VARCHAR, extra),
+        Extra::Position => ("_SNOWSINK_POSITION", SqlType::VARCHAR, extra),
+        Extra::Order => ("_SNOWSINK_ORDER", SqlType::INTEGER, extra),
+        Extra::Unchanged => ("_SNOWSINK_UNCHANGED", SqlType::Array, extra),
+    })
+}

@@ -1,0 +1,390 @@
+//! Exact conversions of a cell toward its column's type. Whether the result fits is judged later,
+//! so a cell that cannot be converted is mostly passed on as it is.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::tz::TimeZone;
+
+use super::cell::NOT_JSON;
+use super::fit::Why;
+use super::{Cell, Trait};
+use crate::base::{SqlType, Zone};
+use crate::config::{Config, DateOrder, DecimalSeparator, EpochUnit};
+use crate::scan::number::{Digits, Number, spelled_double};
+use crate::scan::spelled::{self, Reading};
+use crate::scan::time::{Moment, OUT_OF_RANGE, time_of_day};
+
+/// How the values of a page are spelled.
+#[derive(Clone, Debug)]
+pub struct Dialect {
+    pub timezone: Option<TimeZone>,
+    pub date_order: Option<DateOrder>,
+    pub decimal_separator: Option<DecimalSeparator>,
+    /// The file's fields are not split by commas, as is usual where commas start fractions.
+    pub comma_likely: bool,
+}
+
+impl Dialect {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            timezone: config.timezone.clone(),
+            date_order: config.load.date_order,
+            decimal_separator: config.load.decimal_separator,
+            comma_likely: false,
+        }
+    }
+}
+
+/// How the config says that one field is spelled.
+#[derive(Clone, Debug)]
+pub enum Encoding {
+    Pattern(String),
+    Base64,
+    Epoch(EpochUnit),
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    text: String,
+    bytes: Vec<u8>,
+    /// Set when a conversion read a decimal comma.
+    pub decimal_comma: bool,
+}
+
+pub struct Conversion<'c> {
+    pub target: Option<&'c SqlType>,
+    pub encoding: Option<&'c Encoding>,
+    pub dialect: &'c Dialect,
+}
+
+type Converted<'a> = Result<Cell<'a>, Why>;
+
+impl Conversion<'_> {
+    pub fn apply<'a>(&self, cell: Cell<'a>, scratch: &'a mut Scratch) -> Converted<'a> {
+        scratch.text.clear();
+        match (self.encoding, cell) {
+            (Some(Encoding::Base64), _) if let Some(text) = cell.text() => {
+                self.base64(text, scratch)
+            }
+            (
+                Some(Encoding::Pattern(pattern)),
+                Cell::Number(_) | Cell::Text(_) | Cell::Untyped(_),
+            ) => self.patterned(pattern, cell, scratch),
+            (Some(Encoding::Epoch(unit)), _) if let Some(numeral) = numeral_of(cell) => {
+                self.epoch(*unit, &numeral, scratch)
+            }
+            _ => self.plain(cell, scratch),
+        }
+    }
+
+    fn plain<'a>(&self, cell: Cell<'a>, scratch: &'a mut Scratch) -> Converted<'a> {
+        let Some(target) = self.target else {
+            return Ok(if let Cell::Untyped(text) = cell {
+                self.guess(text, scratch)
+            } else {
+                cell
+            });
+        };
+        match target {
+            SqlType::Text(_) | SqlType::Uuid => as_text(cell, &mut scratch.text),
+            SqlType::Boolean => Ok(as_bool(cell)),
+            SqlType::Number { .. } | SqlType::DecFloat => self.as_number(cell, scratch),
+            SqlType::Float => self.as_float(cell, scratch),
+            SqlType::Binary(_) => as_binary(cell, &mut scratch.bytes),
+            SqlType::Date | SqlType::Timestamp(..) => self.as_moment(cell, scratch),
+            SqlType::Time(_) => match cell.text().and_then(|text| spelled::zoned_time(text.trim()))
+            {
+                Some((time, None)) => Ok(Cell::Time(time)),
+                _ => Ok(typed(cell)),
+            },
+            SqlType::Variant | SqlType::Object | SqlType::Array => as_json(cell, &mut scratch.text),
+            SqlType::Vector { float, dimension } => as_vector(cell, *float, *dimension, scratch),
+            SqlType::Geography | SqlType::Geometry | SqlType::Unsupported(_) => Ok(match cell {
+                Cell::InexactJson(json) => Cell::Text(json),
+                _ => typed(cell),
+            }),
+        }
+    }
+
+    /// What a CSV field is, when nothing says what it should be.
+    fn guess<'a>(&self, text: &'a str, scratch: &'a mut Scratch) -> Cell<'a> {
+        if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") {
+            return Cell::Bool(text.len() == 4);
+        } else if Moment::parse(text).is_some() {
+            return Cell::Text(text);
+        }
+        match spelled::moment(text, self.dialect.date_order) {
+            Reading::Clear(moment) => return Cell::moment(moment, &mut scratch.text),
+            Reading::Ambiguous => return Cell::Doubtful(Trait::AmbiguousDate, text),
+            Reading::Other => {}
+        }
+        // `12E3` is more often a code than a number, and so is anything too long for a NUMBER.
+        let is_code = |numeral: &str| {
+            let bare_exponent =
+                numeral.contains(['e', 'E']) && !numeral[1..].contains(['.', '+', '-']);
+            let long = !Digits::of(numeral).fits_number();
+            bare_exponent
+                || (long && (!numeral.contains(['e', 'E']) || spelled_double(numeral).is_none()))
+        };
+        match self.spelled_number(text, scratch) {
+            Cell::Number(Number::Numeral(numeral)) if is_code(numeral) => Cell::Text(text),
+            cell => cell,
+        }
+    }
+
+    fn spelled_number<'a>(&self, text: &'a str, scratch: &'a mut Scratch) -> Cell<'a> {
+        let Dialect { decimal_separator, comma_likely, .. } = *self.dialect;
+        let commas = decimal_separator == Some(DecimalSeparator::Comma);
+        if let Some(number) = Number::parse(text).filter(|_| !(commas && text.contains('.'))) {
+            return Cell::Number(number);
+        }
+        match spelled::number(text, decimal_separator, comma_likely) {
+            Reading::Clear((numeral, decimal_comma)) => {
+                scratch.text = numeral;
+                scratch.decimal_comma = decimal_comma && decimal_separator.is_none();
+                Number::parse(&scratch.text).map_or(Cell::Text(text), Cell::Number)
+            }
+            Reading::Ambiguous => Cell::Doubtful(Trait::AmbiguousNumber, text),
+            Reading::Other => Cell::Text(text),
+        }
+    }
+
+    fn as_number<'a>(&self, cell: Cell<'a>, scratch: &'a mut Scratch) -> Converted<'a> {
+        let converted = match cell {
+            Cell::Float(value) if value.is_finite() => {
+                cell.spell(&mut scratch.text);
+                Cell::Number(Number::Numeral(&scratch.text))
+            }
+            Cell::Untyped(text) => self.spelled_number(text.trim(), scratch),
+            Cell::Text(text) => Number::parse(text.trim()).map_or(cell, Cell::Number),
+            _ => cell,
+        };
+        match converted {
+            Cell::Text(_) | Cell::Float(_) => Err(Why::new("is not a plain number", Why::WIDEN)),
+            Cell::Number(Number::Numeral(numeral)) if Digits::of(numeral).count() > 38 => {
+                Err("has more than 38 digits".into())
+            }
+            converted => Ok(converted),
+        }
+    }
+
+    fn as_float<'a>(&self, cell: Cell<'a>, scratch: &'a mut Scratch) -> Converted<'a> {
+        // The only words that Rust reads as a float are NaN and the infinities.
+        let word =
+            cell.text().map(str::trim).filter(|text| !text.contains(|c: char| c.is_ascii_digit()));
+        if let Some(Ok(special)) = word.map(str::parse) {
+            return Ok(Cell::Float(special));
+        }
+        let number = if cell.text().is_some() { self.as_number(cell, scratch)? } else { cell };
+        let double = match number {
+            Cell::Number(Number::Decimal(decimal)) => Some(decimal.to_f64()),
+            Cell::Number(Number::Integer(integer)) if exact_in_double(integer) => {
+                Some(integer as f64)
+            }
+            Cell::Number(Number::Integer(integer)) => {
+                spelled_double(itoa::Buffer::new().format(integer))
+            }
+            Cell::Number(Number::Numeral(numeral)) => spelled_double(numeral),
+            other => return Ok(other),
+        };
+        double.map(Cell::Float).ok_or_else(|| Why::new("would be rounded", Why::WIDEN))
+    }
+
+    fn as_moment<'a>(&self, cell: Cell<'a>, scratch: &'a mut Scratch) -> Converted<'a> {
+        let text = cell.text().unwrap_or_default().trim();
+        let moment = match cell.to_moment().or_else(|| Cell::Text(text).to_moment()) {
+            Some(moment) => moment?,
+            None => match spelled::moment(text, self.dialect.date_order) {
+                Reading::Clear(moment) => moment,
+                Reading::Ambiguous => return Ok(Cell::Doubtful(Trait::AmbiguousDate, text)),
+                Reading::Other if Number::parse(text).is_some() => {
+                    return self.as_number(cell, scratch);
+                }
+                Reading::Other => return Ok(typed(cell)),
+            },
+        };
+        self.place(moment, scratch)
+    }
+
+    /// Puts a moment in the declared zone where its column needs that.
+    fn place<'a>(&self, moment: Moment, scratch: &'a mut Scratch) -> Converted<'a> {
+        let placed = match (self.target, &self.dialect.timezone, moment.offset) {
+            (Some(SqlType::Timestamp(Zone::None, _)), Some(zone), Some(_)) => {
+                Moment { offset: None, ..moment.in_zone(zone)? }
+            }
+            (Some(SqlType::Timestamp(Zone::Offset | Zone::Local, _)), Some(zone), None) => {
+                moment.in_zone(zone)?
+            }
+            (Some(SqlType::Date), _, None | Some(0))
+                if moment.time == Some(jiff::civil::Time::MIN) =>
+            {
+                Moment { time: None, offset: None, ..moment }
+            }
+            _ => moment,
+        };
+        Ok(Cell::moment(placed, &mut scratch.text))
+    }
+
+    fn patterned<'a>(
+        &self,
+        pattern: &str,
+        cell: Cell<'_>,
+        scratch: &'a mut Scratch,
+    ) -> Converted<'a> {
+        cell.spell(&mut scratch.text);
+        let mismatch =
+            |cause| Why::new(format!("does not match the format {pattern:?}: {cause}"), "");
+        let parts = BrokenDownTime::parse(pattern, scratch.text.trim()).map_err(mismatch)?;
+        let time = parts.hour().map(|_| parts.to_time()).transpose().map_err(mismatch)?;
+        if let (Some(time), None) = (time, parts.year()) {
+            return Ok(Cell::Time(time));
+        }
+        let date = parts.to_date().map_err(mismatch)?;
+        match parts.offset().map(|offset| offset.seconds()) {
+            _ if date.year() < 1 => Err(OUT_OF_RANGE.into()),
+            Some(seconds) if seconds % 60 != 0 => {
+                Err("has an offset that is not whole minutes".into())
+            }
+            offset => self.place(Moment { date, time, offset: offset.map(|s| s / 60) }, scratch),
+        }
+    }
+
+    fn epoch<'a>(&self, unit: EpochUnit, numeral: &str, scratch: &'a mut Scratch) -> Converted<'a> {
+        let shift = match unit {
+            EpochUnit::Days | EpochUnit::Nanoseconds => 0,
+            EpochUnit::Seconds => 9,
+            EpochUnit::Milliseconds => 6,
+            EpochUnit::Microseconds => 3,
+        };
+        let digits = Digits::of(numeral);
+        if digits.scale() > shift {
+            return Err("is finer than its column or unit allows".into());
+        } else if digits.whole() > 24 {
+            return Err(OUT_OF_RANGE.into());
+        }
+        digits.write_plain(&mut scratch.text);
+        let mantissa: i128 = scratch.text.replace('.', "").parse().map_err(|_| OUT_OF_RANGE)?;
+        let ticks = mantissa * 10_i128.pow(shift - digits.scale());
+        let moment = match (unit, self.target) {
+            (EpochUnit::Days, _) => {
+                Moment::from_epoch_days(ticks.try_into().map_err(|_| OUT_OF_RANGE)?)
+            }
+            (_, Some(SqlType::Time(_))) => return Ok(Cell::Time(time_of_day(ticks)?)),
+            _ => Moment::from_epoch(ticks, true),
+        };
+        self.place(moment?, scratch)
+    }
+
+    fn base64<'a>(&self, text: &str, scratch: &'a mut Scratch) -> Converted<'a> {
+        decode_base64(text, &mut scratch.bytes)?;
+        let Some(SqlType::Number { scale, .. }) = self.target else {
+            return Ok(Cell::Binary(&scratch.bytes));
+        };
+        let mantissa = unscaled_from_bytes(&scratch.bytes)?;
+        Ok(Cell::Number(Number::from_unscaled(&mantissa, *scale as i32, &mut scratch.text)))
+    }
+}
+
+pub fn exact_in_double(integer: i64) -> bool {
+    integer as f64 as i128 == i128::from(integer)
+}
+
+pub fn decode_base64(text: &str, bytes: &mut Vec<u8>) -> Result<(), &'static str> {
+    bytes.clear();
+    BASE64_STANDARD.decode_vec(text, bytes).map_err(|_| "is not base64")
+}
+
+/// The digits of a big-endian two's-complement integer, as Kafka Connect sends decimals.
+pub fn unscaled_from_bytes(bytes: &[u8]) -> Result<String, &'static str> {
+    let mut wide = [if bytes.first().is_some_and(|top| *top >= 0x80) { 0xff } else { 0 }; 32];
+    let start = wide.len().checked_sub(bytes.len()).ok_or("has more than 76 digits")?;
+    wide[start..].copy_from_slice(bytes);
+    Ok(arrow_buffer::i256::from_be_bytes(wide).to_string())
+}
+
+fn typed(cell: Cell<'_>) -> Cell<'_> {
+    cell.text().map_or(cell, Cell::Text)
+}
+
+fn numeral_of(cell: Cell<'_>) -> Option<String> {
+    let mut spelled = String::new();
+    cell.spell(&mut spelled);
+    Number::parse(spelled.trim()).is_some().then(|| spelled.trim().to_owned())
+}
+
+fn as_text<'a>(cell: Cell<'a>, scratch: &'a mut String) -> Converted<'a> {
+    match cell {
+        Cell::Binary(_) => Err("is binary".into()),
+        Cell::Instant { .. } if let Some(Err(cause)) = cell.to_moment() => Err(cause.into()),
+        _ if let Some(text) = cell.text() => Ok(Cell::Text(text)),
+        _ => {
+            cell.spell(scratch);
+            Ok(Cell::Text(scratch))
+        }
+    }
+}
+
+/// Takes the words that Snowflake's TO_BOOLEAN takes, and 1 and 0.
+fn as_bool(cell: Cell<'_>) -> Cell<'_> {
+    let word =
+        cell.text().filter(|text| text.len() < 16).map(|text| text.trim().to_ascii_lowercase());
+    match (cell, word.as_deref()) {
+        (Cell::Number(Number::Integer(1)), _)
+        | (_, Some("true" | "t" | "yes" | "y" | "on" | "1")) => Cell::Bool(true),
+        (Cell::Number(Number::Integer(0)), _)
+        | (_, Some("false" | "f" | "no" | "n" | "off" | "0")) => Cell::Bool(false),
+        _ => typed(cell),
+    }
+}
+
+/// Text is hex, as it is for Snowflake.
+fn as_binary<'a>(cell: Cell<'a>, bytes: &'a mut Vec<u8>) -> Converted<'a> {
+    let Some(text) = cell.text() else { return Ok(cell) };
+    let digits = text.strip_prefix("0x").or_else(|| text.strip_prefix("\\x")).unwrap_or(text);
+    let advice = "if it is base64, give the field `format: base64` under `columns`";
+    *bytes = hex::decode(digits).map_err(|_| Why::new("is not hex", advice))?;
+    Ok(Cell::Binary(bytes))
+}
+
+fn as_json<'a>(cell: Cell<'a>, scratch: &'a mut String) -> Converted<'a> {
+    match cell {
+        Cell::Untyped(text) if text.trim().starts_with('"') || text.trim() == "null" => {
+            Ok(Cell::Text(text))
+        }
+        Cell::Untyped(text) => Ok(Cell::from_json(text, scratch).unwrap_or(Cell::Text(text))),
+        Cell::Float(value) if !value.is_finite() => Err(NOT_JSON.into()),
+        Cell::Float(_) => {
+            cell.spell(scratch);
+            Ok(Cell::Number(Number::Numeral(scratch)))
+        }
+        Cell::Binary(_) | Cell::Instant { .. } => as_text(cell, scratch),
+        _ => Ok(cell),
+    }
+}
+
+/// A vector holds 32-bit numbers, and Snowflake would round others without a word.
+fn as_vector<'a>(
+    cell: Cell<'a>,
+    float: bool,
+    dimension: u32,
+    scratch: &'a mut Scratch,
+) -> Converted<'a> {
+    let (Cell::Json(json) | Cell::InexactJson(json)) = as_json(cell, &mut scratch.text)? else {
+        return Ok(typed(cell));
+    };
+    let fits = |element: &str| match element.parse::<f32>() {
+        Ok(single) if float && single.is_finite() => {
+            spelled_double(element) == Some(single.into())
+                || Digits::of(element).same_as(zmij::Buffer::new().format_finite(single))
+        }
+        _ => element.parse::<i32>().is_ok(),
+    };
+    let elements = json.strip_prefix('[').and_then(|json| json.strip_suffix(']')).unwrap_or("");
+    if elements.split(',').count() != dimension as usize {
+        Err(Why::new(format!("is not an array of {dimension} numbers"), ""))
+    } else if !elements.split(',').map(str::trim).all(fits) {
+        Err("holds something other than 32-bit numbers".into())
+    } else {
+        Ok(Cell::Json(json))
+    }
+}

@@ -1,0 +1,259 @@
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use crate::scan::number::{Decimal, POWERS};
+use crate::scan::wide::push_prefixed;
+
+/// A form in which values are staged. SQL tries a column's lanes in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LaneKind {
+    /// How a value that is in another lane was spelled, in case the column turns out to be text.
+    Spelling,
+    Text,
+    Integer,
+    Decimal,
+    Numeral,
+    Float,
+    Bool,
+    Json,
+    Microseconds,
+    Nanoseconds,
+    Hex,
+    /// Marks a null that the record gave, as opposed to a field that it lacks.
+    Null,
+    /// Marks a field whose stored value is to be kept.
+    Unchanged,
+}
+
+impl LaneKind {
+    pub const ALL: [Self; 13] = [
+        Self::Spelling,
+        Self::Text,
+        Self::Integer,
+        Self::Decimal,
+        Self::Numeral,
+        Self::Float,
+        Self::Bool,
+        Self::Json,
+        Self::Microseconds,
+        Self::Nanoseconds,
+        Self::Hex,
+        Self::Null,
+        Self::Unchanged,
+    ];
+
+    /// The name of this lane of `column` in staged rows. It needs no escaping in JSON or SQL.
+    pub fn field(self, column: &str) -> String {
+        let suffix = char::from(b"stidnfbjuqhzk"[self as usize]);
+        let plain = |b: u8| b.is_ascii_alphanumeric() || b == b'_';
+        if column.bytes().all(|b| plain(b) && !b.is_ascii_lowercase()) {
+            format!("{column}_{suffix}")
+        } else {
+            format!("x{}_{suffix}", hex::encode(column))
+        }
+    }
+
+    pub fn is_mark(self) -> bool {
+        matches!(self, Self::Null | Self::Unchanged)
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Spelling | Self::Text | Self::Numeral | Self::Json | Self::Hex)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Item<'a> {
+    Bool(bool),
+    Integer(i64),
+    Decimal(Decimal),
+    Float(f64),
+    Text(&'a [u8]),
+}
+
+/// The values of one kind in one column, laid out as Parquet's PLAIN encoding has them, except that
+/// a boolean takes a byte and a mark none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lane {
+    kind: LaneKind,
+    count: u32,
+    /// Of every value in a decimal lane.
+    scale: u32,
+    /// A bit for each row that has a value here. It may end early, or run on with zeros.
+    #[serde(with = "base64_bytes")]
+    present: Vec<u8>,
+    #[serde(with = "base64_bytes")]
+    data: Vec<u8>,
+}
+
+impl Lane {
+    pub fn new(kind: LaneKind) -> Self {
+        Self { kind, count: 0, scale: 0, present: Vec::new(), data: Vec::new() }
+    }
+
+    pub fn kind(&self) -> LaneKind {
+        self.kind
+    }
+
+    pub fn count(&self) -> u32 {
+        self.count
+    }
+
+    pub fn scale(&self) -> u32 {
+        self.scale
+    }
+
+    pub fn present(&self) -> &[u8] {
+        &self.present
+    }
+
+    pub fn data(&self) -> &[u8] {
+        &self.data
+    }
+
+    /// Rows must be given in rising order.
+    #[inline(always)]
+    pub fn mark(&mut self, row: u32) {
+        let (at, bit) = (row as usize / 8, 1 << (row % 8));
+        match self.present.get_mut(at) {
+            Some(byte) => *byte |= bit,
+            None => self.grow(at, bit),
+        }
+        self.count += 1;
+    }
+
+    #[cold]
+    fn grow(&mut self, at: usize, bit: u8) {
+        self.present.resize(at + at / 2 + 8, 0);
+        self.present[at] = bit;
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, row: u32, item: Item<'_>) {
+        self.mark(row);
+        match item {
+            Item::Bool(_) if self.kind.is_mark() => {}
+            Item::Bool(value) => self.data.push(value.into()),
+            Item::Integer(value) => self.data.extend_from_slice(&value.to_le_bytes()),
+            Item::Float(value) => self.data.extend_from_slice(&value.to_le_bytes()),
+            Item::Text(bytes) => push_prefixed(&mut self.data, bytes),
+            Item::Decimal(Decimal { mantissa, scale }) => {
+                if scale > self.scale {
+                    self.rescale(scale);
+                }
+                let mantissa = mantissa * POWERS[(self.scale - scale) as usize] as i64;
+                self.data.extend_from_slice(&mantissa.to_le_bytes());
+            }
+        }
+    }
+
+    #[cold]
+    fn rescale(&mut self, scale: u32) {
+        let factor = POWERS[(scale - self.scale) as usize] as i64;
+        for value in self.data.as_chunks_mut().0 {
+            *value = (i64::from_le_bytes(*value) * factor).to_le_bytes();
+        }
+        self.scale = scale;
+    }
+
+    /// What [`Lane::truncate`] needs to come back to this point.
+    pub fn extent(&self) -> (u32, usize) {
+        (self.count, self.data.len())
+    }
+
+    pub fn truncate(&mut self, rows: u32, (count, bytes): (u32, usize)) {
+        self.present.truncate(rows.div_ceil(8) as usize);
+        if let Some(last) = self.present.get_mut(rows as usize / 8) {
+            *last &= (1 << (rows % 8)) - 1;
+        }
+        self.count = count;
+        self.data.truncate(bytes);
+    }
+
+    /// The values of a lane of 64-bit integers.
+    pub fn integers(&self) -> impl Iterator<Item = i64> + Clone {
+        self.data.as_chunks().0.iter().map(|value| i64::from_le_bytes(*value))
+    }
+
+    /// The values of a text lane.
+    pub fn texts(&self) -> impl Iterator<Item = &[u8]> {
+        let mut rest = &self.data[..];
+        std::iter::from_fn(move || take_text(&mut rest))
+    }
+
+    /// Each value with its row.
+    pub fn items(&self) -> impl Iterator<Item = (u32, Item<'_>)> {
+        let mut rest = &self.data[..];
+        let rows = self.present.iter().enumerate().filter(|(_, byte)| **byte != 0).flat_map(
+            |(at, byte)| {
+                (0..8).filter(move |bit| byte >> bit & 1 == 1).map(move |bit| at as u32 * 8 + bit)
+            },
+        );
+        rows.map_while(move |row| {
+            let item = match self.kind {
+                kind if kind.is_mark() => Item::Bool(true),
+                kind if kind.is_text() => Item::Text(take_text(&mut rest)?),
+                LaneKind::Bool => Item::Bool(*rest.split_off_first()? == 1),
+                kind => {
+                    let word = rest.split_off(..8)?.try_into().ok()?;
+                    let (mantissa, scale) = (i64::from_le_bytes(word), self.scale);
+                    match kind {
+                        LaneKind::Float => Item::Float(f64::from_le_bytes(word)),
+                        LaneKind::Decimal => Item::Decimal(Decimal { mantissa, scale }),
+                        _ => Item::Integer(mantissa),
+                    }
+                }
+            };
+            Some((row, item))
+        })
+    }
+}
+
+#[inline(always)]
+fn take_text<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let (length, after) = rest.split_first_chunk()?;
+    let (text, after) = after.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+    *rest = after;
+    Some(text)
+}
+
+/// Rows as they are staged: the lanes that hold anything, each under its field's name.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Rows<'a> {
+    pub count: u32,
+    pub lanes: Vec<(String, Cow<'a, Lane>)>,
+}
+
+impl Rows<'_> {
+    pub fn into_owned(self) -> Rows<'static> {
+        let owned = |(field, lane): (String, Cow<'_, Lane>)| (field, Cow::Owned(lane.into_owned()));
+        Rows { count: self.count, lanes: self.lanes.into_iter().map(owned).collect() }
+    }
+
+    pub fn append(&mut self, other: &Rows<'_>) {
+        for (field, lane) in &other.lanes {
+            let at = self.lanes.iter().position(|(own, _)| own == field).unwrap_or_else(|| {
+                self.lanes.push((field.clone(), Cow::Owned(Lane::new(lane.kind))));
+                self.lanes.len() - 1
+            });
+            let own = self.lanes[at].1.to_mut();
+            lane.items().for_each(|(row, item)| own.push(self.count + row, item));
+        }
+        self.count += other.count;
+    }
+}
+
+mod base64_bytes {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}

@@ -1,0 +1,25 @@
+//! Typed columns: what every format becomes, and the one place where values are checked.
+//!
+//! A [`Cell`] is converted for its column's type, summed up in the column's [`Profile`], and kept in
+//! the [`Lane`] for its kind. Since no lane loses anything, values can be staged before the column's
+//! type is known; SQL later picks each row's lane and casts it.
+
+mod batch;
+mod cell;
+mod column;
+mod convert;
+mod fields;
+pub mod fit;
+pub mod infer;
+mod lane;
+mod profile;
+mod summary;
+pub mod table;
+
+pub use batch::{Batch, Checkpoint, Op, Record};
+pub use cell::Cell;
+pub use convert::{Dialect, decode_base64, unscaled_from_bytes};
+pub use fields::FieldId;
+pub use lane::{Item, Lane, LaneKind, Rows};
+pub use profile::{Example, Profile, Trait};
+pub use summary::{Barrier, ColumnSummary, KeyRange, Summary, control};

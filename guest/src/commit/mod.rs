@@ -1,0 +1,277 @@
+//! Lands the parts of a load together: tables first, then one transaction, then the clean-up.
+
+mod explain;
+mod report;
+mod scope;
+mod sources;
+mod tables;
+
+use std::collections::BTreeMap;
+
+use crate::base::{Error, Kind, LoadId, Result, TableName};
+use crate::config::Mode;
+use crate::destination::Destination;
+use crate::part::{self, Part, Staged};
+use crate::snowflake::{Once, Statement};
+use crate::sql::{self, Expect, Layout, Plan, Source, Step};
+pub use report::{Receipt, Report};
+use scope::Advance;
+pub use scope::Scope;
+pub use tables::make_ready;
+
+pub struct Committer {
+    destination: Destination,
+    scope: Option<Scope>,
+    /// The load that was last begun. It outlives an error, for a call that is repeated.
+    attempt: Option<Attempt>,
+}
+
+struct Attempt {
+    load: LoadId,
+    report: Report,
+    /// Set from just before the transaction is sent until it is known not to have landed.
+    in_flight: Option<Transaction>,
+}
+
+struct Transaction {
+    plan: Plan,
+    advance: Option<Advance>,
+    sent: bool,
+}
+
+/// What a scoped commit records beside its rows.
+pub struct Progress {
+    pub token: Option<String>,
+    pub ledger: Vec<(String, String)>,
+}
+
+impl Committer {
+    pub fn open(destination: Destination, scope: Option<&str>) -> Result<Self> {
+        let scope = scope.map(|name| Scope::take(&destination, name)).transpose()?;
+        Ok(Self { destination, scope, attempt: None })
+    }
+
+    pub fn last_committed(&mut self) -> Result<Option<String>> {
+        self.scope.as_mut().map_or(Ok(None), |scope| scope.token(&self.destination))
+    }
+
+    pub fn recorded(&mut self, keys: &[String]) -> Result<Vec<(String, String)>> {
+        self.scope.as_mut().ok_or_else(needs_scope)?.recorded(&self.destination, keys)
+    }
+
+    pub fn reset(&mut self) -> Result<()> {
+        self.scope.as_mut().ok_or_else(needs_scope)?.reset(&self.destination)
+    }
+
+    pub fn explain(&self, parts: Vec<Part>) -> Result<String> {
+        explain::explain(&self.destination, &self.tables(parts)?)
+    }
+
+    pub fn sweep(&self) -> Result<u32> {
+        self.destination.sweep()
+    }
+
+    pub fn abort(&mut self, load: &LoadId) -> Result<()> {
+        if self
+            .attempt
+            .as_ref()
+            .is_some_and(|attempt| attempt.load == *load && attempt.in_flight.is_some())
+        {
+            return Err(Error::new(
+                Kind::UnknownOutcome,
+                "the commit may still land, so what it staged must stay",
+            ));
+        }
+        self.destination.tag(Some(load));
+        self.destination.discard(load)
+    }
+
+    pub fn commit(
+        &mut self,
+        load: &LoadId,
+        parts: Vec<Part>,
+        progress: Progress,
+    ) -> Result<Receipt> {
+        self.destination.tag(Some(load));
+        let fresh = || Attempt { load: load.clone(), report: Report::default(), in_flight: None };
+        let mut attempt =
+            self.attempt.take().filter(|attempt| attempt.load == *load).unwrap_or_else(fresh);
+        match self.land(&mut attempt, parts, progress) {
+            Ok(plan) => {
+                self.clean_up(load, &plan, &mut attempt.report);
+                Ok(attempt.report.into_receipt())
+            }
+            Err(error) => {
+                let error = attempt.report.mention_changes(error);
+                self.attempt = Some(attempt);
+                Err(error)
+            }
+        }
+    }
+
+    fn land(
+        &mut self,
+        attempt: &mut Attempt,
+        parts: Vec<Part>,
+        progress: Progress,
+    ) -> Result<Plan> {
+        let mut transaction = match attempt.in_flight.take() {
+            Some(transaction) => transaction,
+            None => self.prepare(&attempt.load, parts, progress, &mut attempt.report)?,
+        };
+        let Transaction { plan, advance, sent } = &mut transaction;
+        let (destination, resumed) = (&self.destination, std::mem::replace(sent, true));
+        let landed = match (&mut self.scope, advance) {
+            (Some(scope), Some(advance)) => scope.commit(destination, plan, advance, resumed),
+            _ if plan.transaction.is_empty() => Ok(None),
+            _ => run(
+                destination,
+                plan.request(),
+                Some(Once { seed: attempt.load.to_string(), resumed }),
+            )
+            .map(Some),
+        };
+        match landed {
+            Ok(query_id) => {
+                attempt.report.query_ids.extend(query_id);
+                Ok(transaction.plan)
+            }
+            Err(error) => {
+                let in_doubt = matches!(error.kind, Kind::UnknownOutcome | Kind::TokenExpired);
+                attempt.in_flight = in_doubt.then_some(transaction);
+                Err(error)
+            }
+        }
+    }
+
+    /// Does everything that comes before the transaction. No row lands.
+    fn prepare(
+        &mut self,
+        load: &LoadId,
+        parts: Vec<Part>,
+        progress: Progress,
+        report: &mut Report,
+    ) -> Result<Transaction> {
+        let destination = &self.destination;
+        destination.check_age(load)?;
+        let identity = destination.client()?.connection().identity();
+        parts.iter().try_for_each(|part| part.check(&identity, load))?;
+        let mut staged = self.tables(parts)?;
+        let has_progress = progress.token.is_some() || !progress.ledger.is_empty();
+        match &mut self.scope {
+            Some(scope) => scope.verify(destination)?,
+            None if has_progress => return Err(needs_scope()),
+            None => {}
+        }
+
+        let layouts = make_ready(destination, &staged, report)?;
+        let sources = sources::gather(destination, load, &layouts, &mut staged, report)?;
+        let scope = self.scope.as_ref().filter(|_| has_progress || !layouts.is_empty());
+        let advance =
+            scope.map(|scope| scope.advance(destination, load, &layouts, progress)).transpose()?;
+        let mut logs_errors = false;
+        for (layout, source) in layouts.iter().zip(&sources) {
+            // COPY heeds its own ON_ERROR, and a table that we have just made logs nothing.
+            let copies = matches!(source, Source::Files(..)) && !layout.rules.mode.is_keyed();
+            if !logs_errors && !copies && !report.created(&layout.table) {
+                logs_errors =
+                    destination.facts(&layout.table)?.is_some_and(|facts| facts.logs_errors);
+            }
+        }
+        let work_table = || destination.work_table(load, &destination.random_name());
+        let mut plan = plan(&layouts, &sources, advance.is_some(), logs_errors, work_table)?;
+        if sources.iter().any(|source| matches!(source, Source::Spool(..))) {
+            plan.work_tables.push(destination.spool_table(load));
+        }
+        for step in std::mem::take(&mut plan.setup) {
+            let only_work_tables = |error: Error| match error.kind {
+                Kind::UnknownOutcome => error.with_kind(Kind::Failed),
+                _ => error,
+            };
+            run(destination, step, None)
+                .map_err(|error| only_work_tables(error).during("filling a work table"))?;
+        }
+        Ok(Transaction { plan, advance, sent: false })
+    }
+
+    /// The tables that the parts change.
+    fn tables(&self, parts: Vec<Part>) -> Result<BTreeMap<TableName, Staged>> {
+        let (config, mut changed) = (&self.destination.config, BTreeMap::new());
+        let mut tables = part::merge(parts);
+        tables.extend(
+            config
+                .table
+                .clone()
+                .filter(|_| tables.is_empty())
+                .map(|table| (table, Staged::default())),
+        );
+        for (table, staged) in tables {
+            match (staged.summary.rows, config.rules(&table)?.mode) {
+                (0, Mode::Replace) if !config.load.allow_empty => {
+                    let error = Error::bad_record(format!(
+                        "the input has no records, so replace would empty {}",
+                        table.label()
+                    ));
+                    return Err(error.advise("pass --allow-empty if that is meant"));
+                }
+                (1.., _) | (_, Mode::Replace) => _ = changed.insert(table, staged),
+                _ => {}
+            }
+        }
+        Ok(changed)
+    }
+
+    /// The rows have landed, so a failure here is only a warning.
+    fn clean_up(&self, load: &LoadId, plan: &Plan, report: &mut Report) {
+        let destination = &self.destination;
+        let purge = report.files > 0 && destination.stage().is_ok_and(|stage| !stage.keeps_files());
+        let files = purge.then(|| destination.remove_files(load));
+        let results = files
+            .into_iter()
+            .chain(plan.work_tables.iter().map(|table| destination.drop_table(table)));
+        if let Some(error) = results.filter_map(Result::err).next() {
+            report
+                .warnings
+                .push(format!("staged rows were left for a later run to sweep: {error}"));
+        }
+    }
+}
+
+fn needs_scope() -> Error {
+    Error::config("tokens and ledger entries need a scope")
+}
+
+/// Binds are tried first, since they need no escaping; only a statement that runs alone takes them.
+fn plan(
+    layouts: &[Layout],
+    sources: &[Source],
+    is_fenced: bool,
+    logs_errors: bool,
+    work_table: impl Fn() -> TableName,
+) -> Result<Plan> {
+    let build = |takes_binds| {
+        let mut plan = Plan { takes_binds, is_fenced, logs_errors, ..Plan::default() };
+        for (layout, source) in layouts.iter().zip(sources) {
+            sql::apply(&mut plan, layout, source, &work_table())?;
+        }
+        Ok(plan)
+    };
+    build(true).and_then(|plan| if plan.runs_alone() { Ok(plan) } else { build(false) })
+}
+
+/// Runs a step and checks its count. Returns its query id.
+fn run(destination: &Destination, step: Step, once: Option<Once>) -> Result<String> {
+    let reply = destination.client()?.run(&Statement { sql: step.sql, binds: step.binds, once })?;
+    let loaded = |row| reply.get(row, "rows_loaded")?.parse::<u64>().ok();
+    let (sent, counted) = match step.expect {
+        Expect::Inserted(rows) => (rows, reply.affected()),
+        Expect::Loaded(rows) => (rows, (0..reply.rows.len()).filter_map(loaded).sum()),
+        Expect::Anything | Expect::Fence => return Ok(reply.query_id),
+    };
+    if sent == counted {
+        return Ok(reply.query_id);
+    }
+    let message =
+        format!("the rows are partly loaded: {sent} were sent, and Snowflake counted {counted}");
+    Err(Error { query_id: Some(reply.query_id), ..Error::new(Kind::UnknownOutcome, message) })
+}

@@ -1,0 +1,134 @@
+//! The `loader` interface, call by call.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::platform::Wasi;
+use super::types::{self, loader};
+use crate::base::{LoadId, Result as Outcome, Secret};
+use crate::commit::{Committer, Progress, Receipt, Scope};
+use crate::config::{Config, Method};
+use crate::destination::{Destination, Host, Traits};
+use crate::doctor::{self, Needs};
+use crate::part::Part;
+use crate::writer::Writer;
+
+type Result<T> = std::result::Result<T, loader::Error>;
+
+thread_local! {
+    static HOST: Host = Host { platform: Rc::new(Wasi), token: Rc::default() };
+}
+
+fn destination(config: &str) -> Outcome<Destination> {
+    HOST.with(|host| Destination::open(host, config))
+}
+
+fn parts(parts: Vec<Vec<u8>>) -> Outcome<Vec<Part>> {
+    parts.iter().map(|bytes| Part::from_bytes(bytes)).collect()
+}
+
+struct Sink;
+
+types::export!(Sink with_types_in types);
+
+impl loader::Guest for Sink {
+    type Writer = RefCell<Writer>;
+    type Committer = RefCell<Committer>;
+
+    fn describe() -> String {
+        let version = env!("CARGO_PKG_VERSION");
+        serde_json::json!({"name": "snowsink", "version": version, "config": Config::json_schema()})
+            .to_string()
+    }
+
+    fn validate(config: String, dry_run: bool) -> Result<loader::Traits> {
+        let config = destination(&config)?.config;
+        let connection = match &config.connection {
+            Err(unconfigured) if !dry_run => return Err(unconfigured.clone().into()),
+            connection => connection.as_ref().ok(),
+        };
+        Ok(types::traits(Traits::of(&config), connection))
+    }
+
+    fn check(config: String) -> Result<Vec<loader::Finding>> {
+        let (config, Host { platform, token }) = (Config::parse(&config)?, HOST.with(Host::clone));
+        let needs = Needs { stage: config.load.method != Method::Insert, warehouse: true };
+        let findings =
+            doctor::check(platform, config.connection?, token, config.table.as_ref(), needs);
+        Ok(findings.into_iter().map(Into::into).collect())
+    }
+
+    fn set_token(token: String) {
+        HOST.with(|host| host.token.replace(Some(Secret::new(token))));
+    }
+
+    fn position(config: String, scope: String) -> Result<Option<String>> {
+        Ok(Scope::peek(&destination(&config)?, &scope)?)
+    }
+}
+
+impl loader::GuestWriter for RefCell<Writer> {
+    fn open(config: String, skip_bad: bool, dry_run: bool) -> Result<loader::Writer> {
+        Ok(loader::Writer::new(Self::new(Writer::open(destination(&config)?, skip_bad, dry_run)?)))
+    }
+
+    fn write(&self, load: String, page: loader::Page) -> Result<loader::Written> {
+        let (route, page, body) = types::page(page)?;
+        Ok(self.borrow_mut().write(&LoadId::parse(&load)?, &route, &page, &body)?.into())
+    }
+
+    fn prepare(&self, load: String) -> Result<Vec<u8>> {
+        Ok(self.borrow_mut().prepare(&LoadId::parse(&load)?)?)
+    }
+}
+
+impl loader::GuestCommitter for RefCell<Committer> {
+    fn open(config: String, scope: Option<String>) -> Result<loader::Committer> {
+        Ok(loader::Committer::new(Self::new(Committer::open(
+            destination(&config)?,
+            scope.as_deref(),
+        )?)))
+    }
+
+    fn last_committed(&self) -> Result<Option<String>> {
+        Ok(self.borrow_mut().last_committed()?)
+    }
+
+    fn recorded(&self, keys: Vec<String>) -> Result<Vec<(String, String)>> {
+        Ok(self.borrow_mut().recorded(&keys)?)
+    }
+
+    fn explain(&self, bytes: Vec<Vec<u8>>) -> Result<String> {
+        Ok(self.borrow().explain(parts(bytes)?)?)
+    }
+
+    fn reset(&self) -> Result<()> {
+        Ok(self.borrow_mut().reset()?)
+    }
+
+    fn commit(
+        &self,
+        load: String,
+        bytes: Vec<Vec<u8>>,
+        token: Option<String>,
+        ledger: Vec<(String, String)>,
+    ) -> Result<loader::Receipt> {
+        Ok(self
+            .borrow_mut()
+            .commit(&LoadId::parse(&load)?, parts(bytes)?, Progress { token, ledger })?
+            .into())
+    }
+
+    fn settle(&self) -> Result<loader::Receipt> {
+        // A transaction is never only queued.
+        Ok(Receipt::default().into())
+    }
+
+    fn abort(&self, load: String) -> Result<()> {
+        Ok(self.borrow_mut().abort(&LoadId::parse(&load)?)?)
+    }
+
+    fn sweep(&self) -> Result<u32> {
+        Ok(self.borrow().sweep()?)
+    }
+}

@@ -1,0 +1,108 @@
+//! The generated types, and their conversions to and from ours.
+
+wit_bindgen::generate!({ path: "../wit", world: "sink", pub_export_macro: true });
+
+pub use exports::snowsink::sink::loader;
+
+use crate::base::{Error, Kind, Place, Result};
+use crate::columns::Op;
+use crate::commit::Receipt;
+use crate::config::connection::Connection;
+use crate::decode::{Body, Change, Page, Written};
+use crate::destination::Traits;
+use crate::doctor::Finding;
+use crate::writer::Route;
+
+impl From<Error> for loader::Fault {
+    fn from(Error { message, code, query_id, at, .. }: Error) -> Self {
+        let at = at.map(|place| loader::Place { source: place.source, line: place.line });
+        Self { message, code, request: query_id, at }
+    }
+}
+
+impl From<Error> for loader::Error {
+    fn from(error: Error) -> Self {
+        let case = match error.kind {
+            Kind::Config => Self::Config,
+            Kind::Auth => Self::Auth,
+            Kind::BadRecord => Self::BadRecord,
+            Kind::Failed => Self::Failed,
+            Kind::TokenExpired => Self::TokenExpired,
+            Kind::Retryable => Self::Retryable,
+            Kind::UnknownOutcome => Self::UnknownOutcome,
+            Kind::Fenced => Self::Fenced,
+        };
+        case(error.into())
+    }
+}
+
+impl From<Written> for loader::Written {
+    fn from(Written { accepted, skipped, rejects }: Written) -> Self {
+        let rejects =
+            rejects.into_iter().map(|(index, error)| loader::Reject { index, fault: error.into() });
+        Self { accepted, skipped, rejects: rejects.collect() }
+    }
+}
+
+impl From<Receipt> for loader::Receipt {
+    fn from(Receipt { rows, details }: Receipt) -> Self {
+        Self { rows, details_json: serde_json::json!(details).to_string() }
+    }
+}
+
+impl From<Finding> for loader::Finding {
+    fn from(Finding { name, ok, advice }: Finding) -> Self {
+        Self { name, ok, advice }
+    }
+}
+
+impl From<loader::Change> for Change {
+    fn from(loader::Change { op, position, unchanged }: loader::Change) -> Self {
+        let op = match op {
+            loader::Op::Insert => Op::Insert,
+            loader::Op::Update => Op::Update,
+            loader::Op::Delete => Op::Delete,
+            loader::Op::Truncate => Op::Truncate,
+        };
+        Self { op, position, unchanged }
+    }
+}
+
+pub fn traits(traits: Traits, connection: Option<&Connection>) -> loader::Traits {
+    let (records, bytes, period) = traits.cadence;
+    loader::Traits {
+        host_patterns: connection.map(Connection::host_patterns).unwrap_or_default(),
+        endpoint: connection.and_then(Connection::endpoint),
+        route_keys: traits.route_keys.into_iter().map(str::to_owned).collect(),
+        atomic: traits.atomic,
+        resumable: traits.resumable,
+        whole_input: traits.whole_input,
+        ordered: traits.ordered,
+        replayable: traits.replayable,
+        messages: traits.messages,
+        max_in_flight: traits.max_in_flight,
+        max_commit_bytes: traits.max_commit_bytes,
+        cadence: loader::Cadence { records, bytes, period_ms: period.as_millis() as u64 },
+    }
+}
+
+pub fn page(page: loader::Page) -> Result<(Route, Page, Body)> {
+    let loader::Page { sequence, start, lines, name, route, changes, body } = page;
+    let start = Place { source: start.source, line: start.line };
+    let body = match body {
+        loader::Body::JsonLines(bytes) => Body::JsonLines(bytes.into()),
+        loader::Body::JsonText(text) => Body::JsonLines(text.into()),
+        loader::Body::Debezium(bytes) => Body::Debezium(bytes.into()),
+        loader::Body::Arrow(bytes) => {
+            Body::arrow(bytes).map_err(|error| error.at(start.clone()))?
+        }
+        loader::Body::Messages(_) => {
+            return Err(Error::config(
+                "only `method: files` takes records that are not JSON or Arrow",
+            ));
+        }
+    };
+    let table = route.into_iter().find_map(|(key, value)| (key == "table").then_some(value));
+    let changes = changes.into_iter().map(Into::into).collect();
+    Ok((Route { table, name }, Page { sequence, start, lines, changes }, body))
+}

@@ -1,0 +1,85 @@
+//! Arrow IPC streams, of typed columns or of text that was split from a CSV file.
+
+mod nested;
+mod reader;
+
+use arrow_array::RecordBatch;
+use arrow_buffer::Buffer;
+use arrow_ipc::reader::StreamDecoder;
+use arrow_schema::SchemaRef;
+
+use super::Pass;
+use crate::base::{Error, Result};
+use crate::columns::{Batch, FieldId};
+use reader::{Reader, declared_type};
+
+/// Marks untyped text. Its value is the file's separator.
+const UNTYPED: &str = "snowsink.untyped";
+
+pub struct Stream {
+    schema: SchemaRef,
+    batches: Vec<RecordBatch>,
+}
+
+impl Stream {
+    pub fn read(bytes: Vec<u8>) -> Result<Self> {
+        let broken = |cause: &dyn std::fmt::Display| {
+            Error::bad_record(format!("invalid Arrow stream: {cause}"))
+        };
+        let (mut decoder, mut buffer, mut batches) =
+            (StreamDecoder::new(), Buffer::from(bytes), Vec::new());
+        while !buffer.is_empty() {
+            batches.extend(decoder.decode(&mut buffer).map_err(|cause| broken(&cause))?);
+        }
+        decoder.finish().map_err(|cause| broken(&cause))?;
+        Ok(Self { schema: decoder.schema().ok_or_else(|| broken(&"it has no schema"))?, batches })
+    }
+
+    pub fn decode(&self, pass: &mut Pass<'_>, batch: &mut Batch) -> Result<()> {
+        let separator = self.schema.metadata().get(UNTYPED);
+        pass.begin_page(batch, true, separator.is_some_and(|separator| separator != ","));
+        let fields = self.fields(batch, separator.is_some())?;
+        let (mut index, mut scratch) = (0, String::new());
+        for arrays in &self.batches {
+            let reader = |&(at, field): &(usize, FieldId)| {
+                let array = arrays.column(at).as_ref();
+                Ok((field, Reader::new(self.schema.field(at), array, separator.is_some())?))
+            };
+            let readers = fields.iter().map(reader).collect::<Result<Vec<_>>>()?;
+            for row in 0..arrays.num_rows() {
+                if pass.admits(index)? {
+                    let mut read = || {
+                        if pass.begin(batch, index)? {
+                            for (field, reader) in &readers {
+                                reader.put(row, &mut scratch, batch, *field)?;
+                            }
+                        }
+                        batch.end().map(|()| true)
+                    };
+                    let result = read();
+                    pass.count(index, result)?;
+                }
+                index += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// The columns to load: each one's place in the schema, and its field.
+    fn fields(&self, batch: &mut Batch, untyped: bool) -> Result<Vec<(usize, FieldId)>> {
+        let mut fields = Vec::new();
+        for (at, column) in self.schema.fields().iter().enumerate() {
+            let field = batch.field(column.name())?;
+            if batch.is_skipped(field) {
+                continue;
+            }
+            if untyped {
+                batch.declare(field, None)?;
+            } else if let Some(ty) = declared_type(column)? {
+                batch.declare(field, Some(&ty))?;
+            }
+            fields.push((at, field));
+        }
+        Ok(fields)
+    }
+}

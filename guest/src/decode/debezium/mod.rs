@@ -1,0 +1,206 @@
+//! Debezium's change events, with or without their schema block.
+
+mod envelope;
+mod schema;
+
+use super::json::{each_line, each_member, not_an_object};
+use super::{Pass, Tables};
+use crate::base::{Error, Result, SqlType};
+use crate::columns::{Batch, Cell, FieldId, Op, Trait, decode_base64};
+use crate::config::Mode;
+use crate::scan::json::Scanner;
+use envelope::Event;
+pub use schema::Schemas;
+use schema::{Coding, RowSchema};
+
+pub fn decode(
+    text: &str,
+    pass: &mut Pass<'_>,
+    tables: &mut dyn Tables,
+    schemas: &mut Schemas,
+) -> Result<()> {
+    let mut values = Values::default();
+    each_line(text, pass, |scanner, pass, index| {
+        if scanner.rest().starts_with("null") {
+            scanner.value()?;
+            return scanner.finish().map(|()| false);
+        } else if scanner.peek() != b'{' {
+            return Err(not_an_object(scanner));
+        }
+        let Some(event) = Event::read(scanner, schemas)? else { return Ok(false) };
+        let follows_source = tables.follows_source();
+        let batch = tables.batch(event.source.table.as_deref())?;
+        if follows_source {
+            batch.note_origin(&event.source.origin());
+        }
+        pass.begin_page(batch, false, false);
+        pass.begin(batch, index)?;
+        let position = (batch.mode() == Mode::CdcAppend).then(|| event.source.position()).flatten();
+        batch.set_change(event.op, position.as_deref())?;
+        values.apply(scanner, batch, &event).map(|()| true)
+    })
+}
+
+/// Room for decoded values.
+#[derive(Default)]
+struct Values {
+    text: String,
+    bytes: Vec<u8>,
+}
+
+impl Values {
+    fn apply(
+        &mut self,
+        scanner: &mut Scanner<'_>,
+        batch: &mut Batch,
+        event: &Event<'_>,
+    ) -> Result<()> {
+        let needed = |image: Option<usize>, name: &str| {
+            image.ok_or_else(|| Error::bad_record(format!("the event has no `{name}` row")))
+        };
+        let (keyed, schema) = (batch.mode() == Mode::Cdc, event.schema.as_deref());
+        match event.op {
+            Op::Truncate => {}
+            Op::Delete => {
+                self.put_row(scanner, batch, needed(event.before, "before")?, schema, keyed)?
+            }
+            Op::Insert | Op::Update => {
+                let after = needed(event.after, "after")?;
+                let before = event.before.filter(|_| keyed && event.op == Op::Update);
+                if let Some(before) = before
+                    && key_changed(scanner, batch, before, after)?
+                {
+                    self.put_row(scanner, batch, before, schema, true)?;
+                    batch.change_key()?;
+                }
+                self.put_row(scanner, batch, after, schema, false)?;
+                if keyed && event.op == Op::Insert && batch.has_unchanged() {
+                    let error =
+                        Error::bad_record("a new row has a value that Debezium could not read");
+                    return Err(error.advise("this follows a change of key; REPLICA IDENTITY FULL on the source prevents it"));
+                }
+            }
+        }
+        batch.end()
+    }
+
+    /// Reads the row that starts at `at`. A deleted row's other columns may be dummies, so
+    /// `keys_only` leaves them out.
+    fn put_row(
+        &mut self,
+        scanner: &mut Scanner<'_>,
+        batch: &mut Batch,
+        at: usize,
+        schema: Option<&RowSchema>,
+        keys_only: bool,
+    ) -> Result<()> {
+        scanner.seek(at);
+        let mut nth = 0;
+        each_member(scanner, batch, |scanner, batch, field| {
+            let cell = Cell::from(scanner.value()?);
+            let declared = schema.and_then(|schema| schema.field(nth, batch.name(field)));
+            nth += 1;
+            if let Some(ty) = declared.and_then(|declared| declared.ty.as_ref()) {
+                batch.declare(field, Some(ty))?;
+            }
+            if keys_only && batch.key_index(field).is_none_or(|index| index >= batch.key_count()) {
+                Ok(())
+            } else if is_unavailable(cell) {
+                batch.leave_unchanged(field);
+                Ok(())
+            } else if batch.has_encoding(field) || batch.is_skipped(field) {
+                batch.put(field, cell)
+            } else {
+                let decoded = match declared {
+                    Some(declared) => declared.coding.decode(cell, &mut self.text, &mut self.bytes),
+                    None => self.undeclared(cell, batch, field),
+                };
+                let decoded = decoded
+                    .map_err(|error| error.during(format!("field {:?}", batch.name(field))))?;
+                batch.put(field, decoded)
+            }
+        })
+    }
+
+    /// With no schema, only the column's type or the value's own shape says that it is encoded.
+    #[inline(always)]
+    fn undeclared<'a>(
+        &'a mut self,
+        cell: Cell<'a>,
+        batch: &mut Batch,
+        field: FieldId,
+    ) -> Result<Cell<'a>> {
+        let is_text = batch.is_text(field);
+        match (cell, batch.target(field)) {
+            (Cell::Json(json), _) if json.len() < 160 && Coding::looks_variable_scale(json) => {
+                Coding::VariableScale.decode(cell, &mut self.text, &mut self.bytes)
+            }
+            (Cell::Text(_), Some(SqlType::Binary(_))) => {
+                Coding::Bytes.decode(cell, &mut self.text, &mut self.bytes)
+            }
+            (Cell::Text(text), None)
+                if !is_text && !text.is_empty() && decode_base64(text, &mut self.bytes).is_ok() =>
+            {
+                Ok(Cell::Doubtful(
+                    if is_wordlike(text) { Trait::MaybeEncoded } else { Trait::Encoded },
+                    text,
+                ))
+            }
+            _ => Ok(cell),
+        }
+    }
+}
+
+/// Whether base64 could as well be a word, a code or a digest.
+fn is_wordlike(text: &str) -> bool {
+    let one_case =
+        |text: &str| !text.contains(char::is_lowercase) || !text.contains(char::is_uppercase);
+    // Kafka Connect's decimals are short, and ids of this length are not.
+    !text.ends_with('=')
+        && (text.len() > 16 || (one_case(&text[1..]) && !text.starts_with(['/', '+'])))
+}
+
+/// Debezium sends a marker for a large value that an update left alone, in the column's own coding.
+#[inline(always)]
+fn is_unavailable(cell: Cell<'_>) -> bool {
+    const MARKERS: [&str; 7] = [
+        "__debezium_unavailable_value",
+        "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==",
+        "5f5f646562657a69756d5f756e617661696c61626c655f76616c7565",
+        r#"["__debezium_unavailable_value"]"#,
+        r#"{"__debezium_unavailable_value":"__debezium_unavailable_value"}"#,
+        r#"["b68a35a7-17ad-35b3-af2a-ae46edb4545a"]"#,
+        "[95,95,100,101,98,101,122,105,117,109,95,117,110,97,118,97,105,108,97,98,108,101,95,118,97,108,117,101]",
+    ];
+    match cell {
+        Cell::Text(text) => text.len() >= MARKERS[0].len() && MARKERS.contains(&text),
+        Cell::Json(json) if json.contains(' ') && json.len() < 160 => {
+            MARKERS.contains(&&*json.replace(' ', ""))
+        }
+        Cell::Json(json) => MARKERS.contains(&json),
+        _ => false,
+    }
+}
+
+/// Whether an update's old row has all of the key, with another value.
+fn key_changed(
+    scanner: &mut Scanner<'_>,
+    batch: &mut Batch,
+    before: usize,
+    after: usize,
+) -> Result<bool> {
+    let mut key_of = |at: usize| -> Result<Vec<&str>> {
+        let mut key = vec!["null"; batch.key_count()];
+        scanner.seek(at);
+        each_member(scanner, batch, |scanner, batch, field| {
+            let value = scanner.skim()?;
+            if let Some(slot) = batch.key_index(field).and_then(|index| key.get_mut(index)) {
+                *slot = value;
+            }
+            Ok(())
+        })?;
+        Ok(key)
+    };
+    let (new, old) = (key_of(after)?, key_of(before)?);
+    Ok(old != new && !old.contains(&"null"))
+}

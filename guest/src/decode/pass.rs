@@ -1,0 +1,133 @@
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::Page;
+use crate::base::{Error, Kind, Place, Result};
+use crate::columns::{Batch, Op};
+
+#[derive(Default)]
+pub struct Written {
+    pub accepted: u32,
+    pub skipped: u32,
+    pub rejects: BTreeMap<u32, Error>,
+}
+
+/// One reading of a page.
+///
+/// A bad record may leave half a row behind, and traits in the profiles. So a pass that finds one is
+/// undone, and the page is read again without the records that are now known to be bad.
+pub struct Pass<'p> {
+    page: &'p Page,
+    source: Rc<str>,
+    skip_bad: bool,
+    written: Written,
+    next_known_bad: u32,
+    clean: bool,
+}
+
+impl<'p> Pass<'p> {
+    pub fn new(
+        page: &'p Page,
+        skip_bad: bool,
+        known_bad: impl IntoIterator<Item = (u32, Error)>,
+    ) -> Self {
+        let source = page.start.source.as_str().into();
+        let mut pass = Self {
+            page,
+            source,
+            skip_bad,
+            written: Written::default(),
+            next_known_bad: 0,
+            clean: true,
+        };
+        pass.written.rejects = known_bad
+            .into_iter()
+            .map(|(index, error)| (index, error.at(pass.place(index))))
+            .collect();
+        pass.next_known_bad = pass.first_bad_from(0);
+        pass
+    }
+
+    /// The counts, and whether the pass found no new bad record.
+    pub fn finish(self) -> (Written, bool) {
+        (self.written, self.clean)
+    }
+
+    pub(super) fn begin_page(&self, batch: &mut Batch, tabular: bool, comma_likely: bool) {
+        batch.begin_page(&self.source, self.page.sequence, tabular, comma_likely);
+    }
+
+    /// Begins a row for the record, and returns whether its fields are to be read.
+    #[inline(always)]
+    pub(super) fn begin(&self, batch: &mut Batch, index: u32) -> Result<bool> {
+        batch.begin(self.page.sequence + u64::from(index), self.line(index));
+        if self.page.changes.is_empty() { Ok(true) } else { self.begin_change(batch, index) }
+    }
+
+    fn begin_change(&self, batch: &mut Batch, index: u32) -> Result<bool> {
+        let change = self.page.changes.get(index as usize);
+        let change =
+            change.ok_or_else(|| Error::config("the page has fewer changes than records"))?;
+        batch.set_change(change.op, change.position.as_deref())?;
+        for name in &change.unchanged {
+            let field = batch.field(name)?;
+            batch.leave_unchanged(field);
+        }
+        Ok(change.op != Op::Truncate)
+    }
+
+    /// Whether to read the record: not if it is known to be bad.
+    #[inline(always)]
+    pub(super) fn admits(&mut self, index: u32) -> Result<bool> {
+        if index < self.next_known_bad {
+            return Ok(true);
+        }
+        self.next_known_bad = self.first_bad_from(index + 1);
+        match self.written.rejects.get(&index) {
+            Some(error) if !self.skip_bad => Err(error.clone()),
+            found => Ok(found.is_none()),
+        }
+    }
+
+    /// Counts a record that was read: as loaded if `result` is true, and as skipped if it is false.
+    #[inline(always)]
+    pub(super) fn count(&mut self, index: u32, result: Result<bool>) -> Result<()> {
+        match result {
+            Ok(true) => self.written.accepted += 1,
+            Ok(false) => self.written.skipped += 1,
+            Err(error) => return self.reject(index, error),
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn reject(&mut self, index: u32, error: Error) -> Result<()> {
+        if error.kind != Kind::BadRecord {
+            return Err(error);
+        }
+        let error = error.at(self.place(index));
+        if !self.skip_bad {
+            return Err(error);
+        }
+        self.written.rejects.insert(index, error);
+        self.clean = false;
+        Ok(())
+    }
+
+    fn first_bad_from(&self, index: u32) -> u32 {
+        self.written.rejects.range(index..).next().map_or(u32::MAX, |(index, _)| *index)
+    }
+
+    #[inline(always)]
+    fn line(&self, index: u32) -> u64 {
+        self.page
+            .lines
+            .get(index as usize)
+            .copied()
+            .unwrap_or(self.page.start.line + u64::from(index))
+    }
+
+    fn place(&self, index: u32) -> Place {
+        Place { source: self.page.start.source.clone(), line: self.line(index) }
+    }
+}

@@ -1,0 +1,139 @@
+//! What Snowflake says about tables. SHOW needs no warehouse.
+
+use serde::Deserialize;
+
+use super::{Destination, is_missing};
+use crate::base::{Error, Ident, Result, SqlType, TableName, literal};
+use crate::columns::table::{Description, Fallback, TableColumn};
+use crate::snowflake::Rows;
+
+pub struct Facts {
+    /// Tells a table from an earlier one of the same name.
+    pub created_on: String,
+    pub logs_errors: bool,
+}
+
+/// The `data_type` of SHOW COLUMNS.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ShownType {
+    #[serde(rename = "type")]
+    name: String,
+    nullable: Option<bool>,
+    precision: Option<u32>,
+    scale: Option<u32>,
+    length: Option<u32>,
+    dimension: Option<u32>,
+    vector_element_type: Option<Box<ShownType>>,
+    /// Only structured objects and arrays have one of these.
+    #[serde(alias = "elementType")]
+    fields: Option<serde::de::IgnoredAny>,
+}
+
+impl ShownType {
+    fn sql_type(&self) -> SqlType {
+        let scale = self.scale.unwrap_or(9);
+        let declaration = match (self.name.as_str(), &self.vector_element_type) {
+            (name, _) if self.fields.is_some() => format!("a structured {name}"),
+            ("FIXED", _) => {
+                format!("NUMBER({},{})", self.precision.unwrap_or(38), self.scale.unwrap_or(0))
+            }
+            ("TEXT" | "BINARY", _) if let Some(length) = self.length => {
+                format!("{}({length})", self.name)
+            }
+            (name, _) if name.starts_with("TIME") => format!("{name}({scale})"),
+            ("VECTOR", Some(element)) => {
+                format!(
+                    "VECTOR({}, {})",
+                    if element.name == "REAL" { "FLOAT" } else { "INT" },
+                    self.dimension.unwrap_or(0)
+                )
+            }
+            (name, _) => name.to_owned(),
+        };
+        declaration.parse().unwrap_or(SqlType::Unsupported(declaration))
+    }
+}
+
+impl Destination {
+    /// `None` if there is no such table.
+    pub fn describe(&self, table: &TableName) -> Result<Option<Description>> {
+        match self.run(format!("SHOW COLUMNS IN TABLE {table}")) {
+            Ok(shown) => (0..shown.rows.len())
+                .map(|row| column(&shown, row))
+                .collect::<Result<_>>()
+                .map(Some),
+            Err(error) if is_missing(&error) => Ok(None),
+            Err(error) => Err(error.during(format!("reading the columns of {}", table.label()))),
+        }
+    }
+
+    pub fn facts(&self, table: &TableName) -> Result<Option<Facts>> {
+        let name = table.name.as_str();
+        let shown =
+            self.show_tables(table, &name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))?;
+        // An account that ignores the case of quoted names stores them in upper case.
+        let named =
+            |name: &str| (0..shown.rows.len()).find(|row| shown.get(*row, "name") == Some(name));
+        Ok(named(name).or_else(|| named(&name.to_uppercase())).map(|row| {
+            let created_on = shown.get(row, "created_on").unwrap_or_default();
+            let logging = shown.get(row, "error_logging").unwrap_or_default().to_uppercase();
+            Facts {
+                created_on: created_on.trim_end_matches('0').to_owned(),
+                logs_errors: !matches!(logging.as_str(), "" | "N" | "OFF" | "FALSE"),
+            }
+        }))
+    }
+
+    /// The tables beside `neighbour` whose names are LIKE `pattern`.
+    pub(super) fn show_tables(&self, neighbour: &TableName, pattern: &str) -> Result<Rows> {
+        match self.run(format!(
+            "SHOW TABLES LIKE {} IN SCHEMA {}",
+            literal(pattern),
+            neighbour.schema_sql()
+        )) {
+            Err(error) if is_missing(&error) => Ok(Rows::default()),
+            shown => shown,
+        }
+    }
+
+    /// Runs `create`, making the table's schema first if that is missing. Returns whether the table
+    /// is new.
+    pub fn create(&self, table: &TableName, create: &str) -> Result<bool> {
+        let created = match self.run(create) {
+            Err(error) if is_missing(&error) => self
+                .run(format!("CREATE SCHEMA IF NOT EXISTS {}", table.schema_sql()))
+                .and_then(|_| self.run(create)),
+            created => created,
+        };
+        let created =
+            created.map_err(|error| error.during(format!("creating {}", table.label())))?;
+        Ok(created.get(0, "status").is_some_and(|status| status.ends_with("successfully created.")))
+    }
+}
+
+fn column(shown: &Rows, row: usize) -> Result<TableColumn> {
+    let text = |name: &str| shown.get(row, name).filter(|text| !text.is_empty());
+    let ty: ShownType =
+        serde_json::from_str(text("data_type").unwrap_or_default()).map_err(|cause| {
+            Error::failed(format!("cannot read a column's type from SHOW COLUMNS: {cause}"))
+        })?;
+    let is_virtual = text("expression").is_some() || text("kind") == Some("VIRTUAL_COLUMN");
+    let fallback = match text("default") {
+        _ if is_virtual || text("autoincrement").is_some() => Fallback::Generated,
+        Some(default) if !default.eq_ignore_ascii_case("null") => {
+            Fallback::Default(default.to_owned())
+        }
+        _ => Fallback::Null,
+    };
+    Ok(TableColumn {
+        name: Ident::own(text("column_name").unwrap_or_default()),
+        nullable: ty.nullable.unwrap_or(true),
+        ty: if is_virtual {
+            SqlType::Unsupported("a virtual column".to_owned())
+        } else {
+            ty.sql_type()
+        },
+        fallback,
+    })
+}

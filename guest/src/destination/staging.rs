@@ -1,0 +1,95 @@
+//! Puts rows where a commit can read them: in a file, or in a work table.
+
+use std::collections::VecDeque;
+
+use super::Destination;
+use super::leftovers::folder;
+use crate::base::{Error, Kind, LoadId, Result};
+use crate::columns::Rows;
+use crate::config::{Config, Method};
+use crate::encode::json::{self, Chunk};
+use crate::encode::parquet::Encoder;
+use crate::part::StagedFile;
+use crate::snowflake::{Once, Statement};
+use crate::sql::{SPOOL_COLUMNS, ddl, spool_insert};
+
+/// Snowflake cannot retry a statement that passes 1 MB with its binds. This leaves room for the SQL.
+const REQUEST_BYTES: usize = 950_000;
+
+/// Whether so many rows, which are so long as JSON, may travel with the statement that loads them.
+pub fn fits_one_request(config: &Config, rows: u64, bytes: u64) -> bool {
+    let (most_rows, most_bytes) = request_limits(config);
+    config.load.method != Method::Copy && rows <= most_rows && bytes <= most_bytes as u64
+}
+
+fn request_limits(config: &Config) -> (u64, usize) {
+    let sized_by_user = config.load.method == Method::Insert && config.load.batch_size.is_some();
+    let most_rows = config.load.batch_size.filter(|rows| *rows > 0).map_or(u64::MAX, u64::from);
+    (most_rows, if sized_by_user { usize::MAX } else { REQUEST_BYTES })
+}
+
+/// Rows on their way to the load's work table. After an error, sending carries on where it stopped.
+pub struct Spool {
+    /// Tells these rows from those of other tables and writers.
+    pub tag: String,
+    queue: VecDeque<Chunk>,
+    sent: u64,
+    resumed: bool,
+}
+
+impl Spool {
+    pub fn new(destination: &Destination) -> Self {
+        Self { tag: destination.random_name(), queue: VecDeque::new(), sent: 0, resumed: false }
+    }
+
+    pub fn enqueue(&mut self, config: &Config, rows: &Rows<'_>) {
+        let (most_rows, most_bytes) = request_limits(config);
+        self.queue.extend(json::chunks(rows, most_rows, most_bytes));
+    }
+
+    pub fn send(&mut self, destination: &Destination, load: &LoadId) -> Result<()> {
+        let table = destination.spool_table(load);
+        if self.sent == 0 && !self.queue.is_empty() {
+            destination.create(&table, &ddl::create_work_table(&table, SPOOL_COLUMNS))?;
+        }
+        while let Some(chunk) = self.queue.front() {
+            let seed = format!("{load}/{}/{}", self.tag, self.sent);
+            let once = Some(Once { seed, resumed: std::mem::replace(&mut self.resumed, true) });
+            let statement = Statement {
+                sql: spool_insert(&table),
+                binds: vec![self.tag.clone(), chunk.json.clone()],
+                once,
+            };
+            // Whatever became of these rows, none has reached the user's table.
+            let harmless = |error: Error| match error.kind {
+                Kind::UnknownOutcome => error.with_kind(Kind::Retryable),
+                _ => error,
+            };
+            let reply = destination
+                .client()?
+                .run(&statement)
+                .map_err(|error| harmless(error).during("staging rows"))?;
+            if reply.affected() != chunk.rows {
+                let message =
+                    format!("Snowflake staged {} rows of {}", reply.affected(), chunk.rows);
+                return Err(Error { query_id: Some(reply.query_id), ..Error::failed(message) });
+            }
+            self.queue.pop_front();
+            (self.sent, self.resumed) = (self.sent + 1, false);
+        }
+        Ok(())
+    }
+}
+
+impl Destination {
+    pub fn upload(
+        &self,
+        load: &LoadId,
+        encoder: &mut Encoder,
+        rows: &Rows<'_>,
+    ) -> Result<StagedFile> {
+        let (name, file) = (format!("{}.parquet", self.random_name()), encoder.encode(rows)?);
+        self.stage()?.upload(&folder(load), &name, file)?;
+        Ok(StagedFile { name, rows: rows.count.into(), bytes: file.len() as u64 })
+    }
+}

@@ -1,0 +1,274 @@
+//! Writes lanes as a Parquet file of one row group.
+//!
+//! Lanes are already in Parquet's layout, so each becomes a page as it is, and the library adds the
+//! headers and the footer. Its column writers would take twice as long. Only what every reader
+//! knows is used: V1 pages, PLAIN and dictionary encoding, and Snappy.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use foldhash::HashMap;
+use parquet::basic::{Compression, Encoding, LogicalType, Repetition, Type as Physical};
+use parquet::column::page::{CompressedPage, Page, PageWriter};
+use parquet::errors::Result as ParquetResult;
+use parquet::file::metadata::{
+    ColumnChunkMetaData, FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
+};
+use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
+
+use crate::base::{Error, Result};
+use crate::columns::{Lane, LaneKind, Rows};
+use crate::scan::wide::push_prefixed;
+
+const MOST_DISTINCT: usize = 1024;
+/// How much of a page is compressed to see whether that pays.
+const SAMPLE_BYTES: usize = 32 << 10;
+/// A bit-packed run of this many groups of eight has a header of one byte.
+const RUN_GROUPS: usize = 63;
+
+/// Keeps its buffers from one file to the next, since fresh memory is slow to touch.
+pub struct Encoder {
+    file: Vec<u8>,
+    pages: Pages,
+}
+
+struct Pages {
+    plain: Vec<u8>,
+    compressed: Vec<u8>,
+    indexes: Vec<u16>,
+    snappy: snap::raw::Encoder,
+}
+
+impl Default for Encoder {
+    fn default() -> Self {
+        let (file, plain, compressed, indexes) = Default::default();
+        Self {
+            file,
+            pages: Pages { plain, compressed, indexes, snappy: snap::raw::Encoder::new() },
+        }
+    }
+}
+
+impl Encoder {
+    pub fn encode(&mut self, rows: &Rows<'_>) -> Result<&[u8]> {
+        // A file needs a column, even if no row has a value.
+        let filler = [("none".to_owned(), std::borrow::Cow::Owned(Lane::new(LaneKind::Null)))];
+        let lanes = if rows.lanes.is_empty() { &filler[..] } else { &rows.lanes };
+        let lanes: Vec<_> = lanes.iter().map(|(field, lane)| (field.as_str(), &**lane)).collect();
+        self.file.clear();
+        self.write(&lanes, rows.count)
+            .map_err(|cause| Error::failed(format!("cannot write Parquet: {cause}")))?;
+        Ok(&self.file)
+    }
+
+    fn write(&mut self, lanes: &[(&str, &Lane)], rows: u32) -> ParquetResult<()> {
+        let fields = lanes.iter().map(|(field, lane)| column_type(field, lane, rows).map(Arc::new));
+        let root = Type::group_type_builder("row")
+            .with_fields(fields.collect::<Result<_, _>>()?)
+            .build()?;
+        let schema = Arc::new(SchemaDescriptor::new(Arc::new(root)));
+        let mut sink = TrackedWrite::new(&mut self.file);
+        sink.write_all(b"PAR1")?;
+        let columns = lanes.iter().zip(schema.columns());
+        let chunks =
+            columns.map(|((_, lane), column)| self.pages.write(&mut sink, column, lane, rows));
+        let chunks = chunks.collect::<ParquetResult<Vec<_>>>()?;
+        let group = RowGroupMetaData::builder(schema.clone())
+            .set_num_rows(rows.into())
+            .set_total_byte_size(chunks.iter().map(ColumnChunkMetaData::uncompressed_size).sum())
+            .set_column_metadata(chunks)
+            .build()?;
+        let writer = concat!("snowsink version ", env!("CARGO_PKG_VERSION")).to_owned();
+        let file = FileMetaData::new(1, rows.into(), Some(writer), None, schema, None);
+        ParquetMetaDataWriter::new_with_tracked(sink, &ParquetMetaData::new(file, vec![group]))
+            .finish()
+    }
+}
+
+fn column_type(field: &str, lane: &Lane, rows: u32) -> ParquetResult<Type> {
+    let narrow = |bound: i64| {
+        lane.integers().fold(true, |all, value| all & (-bound..=bound).contains(&value))
+    };
+    let decimal = |precision| Some(LogicalType::decimal(lane.scale() as i32, precision));
+    let (physical, logical, precision) = match lane.kind() {
+        kind if kind.is_text() => (Physical::BYTE_ARRAY, Some(LogicalType::String), None),
+        LaneKind::Bool | LaneKind::Null | LaneKind::Unchanged => (Physical::BOOLEAN, None, None),
+        LaneKind::Float => (Physical::DOUBLE, None, None),
+        LaneKind::Decimal if narrow(999_999_999) => (Physical::INT32, decimal(9), Some(9)),
+        LaneKind::Decimal => (Physical::INT64, decimal(18), Some(18)),
+        _ if narrow(i32::MAX.into()) => (Physical::INT32, None, None),
+        _ => (Physical::INT64, None, None),
+    };
+    let builder = Type::primitive_type_builder(field, physical)
+        .with_repetition(if lane.count() == rows {
+            Repetition::REQUIRED
+        } else {
+            Repetition::OPTIONAL
+        })
+        .with_logical_type(logical);
+    match precision {
+        Some(precision) => {
+            builder.with_precision(precision).with_scale(lane.scale() as i32).build()
+        }
+        None => builder.build(),
+    }
+}
+
+impl Pages {
+    fn write(
+        &mut self,
+        sink: &mut TrackedWrite<&mut Vec<u8>>,
+        column: &ColumnDescPtr,
+        lane: &Lane,
+        rows: u32,
+    ) -> ParquetResult<ColumnChunkMetaData> {
+        let mut plain = std::mem::take(&mut self.plain);
+        plain.clear();
+        if column.max_def_level() > 0 {
+            write_presence(&mut plain, lane.present(), rows);
+        }
+        let dictionary = lane.kind().is_text().then(|| self.dictionary(lane)).flatten();
+        let values = match (&dictionary, column.physical_type()) {
+            (None, Physical::BYTE_ARRAY | Physical::INT64 | Physical::DOUBLE)
+                if plain.is_empty() =>
+            {
+                lane.data()
+            }
+            (_, physical) => {
+                match &dictionary {
+                    Some((_, distinct)) => write_indexes(&mut plain, &self.indexes, *distinct),
+                    None => write_plain(&mut plain, lane, physical),
+                }
+                &plain
+            }
+        };
+        let largest = dictionary
+            .iter()
+            .map(|(entries, _)| &entries[..])
+            .chain([values])
+            .max_by_key(|page| page.len());
+        let compress = self.compression_pays(largest.unwrap_or(values))?;
+
+        let (mut writer, mut written) = (SerializedPageWriter::new(sink), Vec::new());
+        if let Some((entries, distinct)) = &dictionary {
+            let (buf, num_values) = (self.body(entries, compress)?, *distinct as u32);
+            let page = Page::DictionaryPage {
+                buf,
+                num_values,
+                encoding: Encoding::PLAIN_DICTIONARY,
+                is_sorted: false,
+            };
+            written.push(writer.write_page(CompressedPage::new(page, entries.len()))?);
+        }
+        let encoding =
+            if dictionary.is_some() { Encoding::PLAIN_DICTIONARY } else { Encoding::PLAIN };
+        let page = Page::DataPage {
+            buf: self.body(values, compress)?,
+            num_values: rows,
+            encoding,
+            def_level_encoding: Encoding::RLE,
+            rep_level_encoding: Encoding::RLE,
+            statistics: None,
+        };
+        written.push(writer.write_page(CompressedPage::new(page, values.len()))?);
+        self.plain = plain;
+        ColumnChunkMetaData::builder(column.clone())
+            .set_encodings(vec![encoding, Encoding::RLE])
+            .set_compression(if compress { Compression::SNAPPY } else { Compression::UNCOMPRESSED })
+            .set_num_values(rows.into())
+            .set_total_compressed_size(written.iter().map(|page| page.compressed_size as i64).sum())
+            .set_total_uncompressed_size(
+                written.iter().map(|page| page.uncompressed_size as i64).sum(),
+            )
+            .set_dictionary_page_offset(dictionary.map(|_| written[0].offset as i64))
+            .set_data_page_offset(written[written.len() - 1].offset as i64)
+            .build()
+    }
+
+    /// The distinct values in PLAIN encoding and their number, if they are few. Fills `indexes`.
+    fn dictionary(&mut self, lane: &Lane) -> Option<(Vec<u8>, usize)> {
+        let most = MOST_DISTINCT.min(lane.count() as usize / 4);
+        let (mut known, mut entries) = (HashMap::<&[u8], u16>::default(), Vec::new());
+        self.indexes.clear();
+        for text in lane.texts() {
+            let distinct = known.len();
+            self.indexes.push(match known.get(text) {
+                Some(index) => *index,
+                None if distinct == most => return None,
+                None => {
+                    push_prefixed(&mut entries, text);
+                    *known.entry(text).or_insert(distinct as u16)
+                }
+            });
+        }
+        Some((entries, known.len()))
+    }
+
+    /// Compressing costs more than it saves in hashing, encrypting and sending, below about 15%.
+    fn compression_pays(&mut self, page: &[u8]) -> ParquetResult<bool> {
+        let sample = &page[page.len().saturating_sub(SAMPLE_BYTES)..];
+        Ok(self.compress(sample)?.len() * 100 < sample.len() * 85)
+    }
+
+    fn body(&mut self, page: &[u8], compress: bool) -> ParquetResult<Bytes> {
+        Ok(Bytes::copy_from_slice(if compress { self.compress(page)? } else { page }))
+    }
+
+    fn compress(&mut self, bytes: &[u8]) -> std::io::Result<&[u8]> {
+        let room = snap::raw::max_compress_len(bytes.len());
+        if self.compressed.len() < room {
+            self.compressed.resize(room, 0);
+        }
+        let length = self.snappy.compress(bytes, &mut self.compressed)?;
+        Ok(&self.compressed[..length])
+    }
+}
+
+/// Definition levels of one bit, which are the presence bitmap cut into bit-packed runs.
+fn write_presence(out: &mut Vec<u8>, present: &[u8], rows: u32) {
+    let mut bitmap = present.to_vec();
+    bitmap.resize(rows.div_ceil(8) as usize, 0);
+    let length = bitmap.len() + bitmap.len().div_ceil(RUN_GROUPS);
+    out.extend_from_slice(&(length as u32).to_le_bytes());
+    for run in bitmap.chunks(RUN_GROUPS) {
+        out.push((run.len() << 1 | 1) as u8);
+        out.extend_from_slice(run);
+    }
+}
+
+fn write_indexes(out: &mut Vec<u8>, indexes: &[u16], distinct: usize) {
+    let width = distinct.max(2).next_power_of_two().ilog2() as usize;
+    out.push(width as u8);
+    for run in indexes.chunks(RUN_GROUPS * 8) {
+        out.push((run.len().div_ceil(8) << 1 | 1) as u8);
+        for group in run.chunks(8) {
+            let packed = group
+                .iter()
+                .rev()
+                .fold(0_u128, |packed, index| packed << width | u128::from(*index));
+            out.extend_from_slice(&packed.to_le_bytes());
+            out.truncate(out.len() - 16 + width);
+        }
+    }
+}
+
+fn write_plain(out: &mut Vec<u8>, lane: &Lane, physical: Physical) {
+    match physical {
+        Physical::BOOLEAN if lane.kind().is_mark() => {
+            out.resize(out.len() + lane.count().div_ceil(8) as usize, 0xff)
+        }
+        Physical::BOOLEAN => {
+            out.extend(
+                lane.data()
+                    .chunks(8)
+                    .map(|bits| bits.iter().rev().fold(0, |byte, bit| byte << 1 | bit)),
+            );
+        }
+        Physical::INT32 => {
+            out.extend(lane.integers().flat_map(|value| (value as i32).to_le_bytes()))
+        }
+        _ => out.extend_from_slice(lane.data()),
+    }
+}

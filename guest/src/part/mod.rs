@@ -1,0 +1,101 @@
+//! What a writer hands to a committer. Hosts may store it, so its format is versioned; the docs
+//! describe it under delivery.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Error, LoadId, Result, TableName};
+use crate::columns::{Rows, Summary};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub struct Part {
+    version: u32,
+    /// The account, user and stage that can reach what was staged. A dry run has none.
+    identity: Option<String>,
+    load: String,
+    tables: Vec<(TableName, Staged)>,
+}
+
+/// One table's rows, and where they are.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Staged {
+    pub summary: Summary,
+    /// The writer found no such table, so there is no need to look again before creating it.
+    pub table_missing: bool,
+    pub files: Vec<StagedFile>,
+    /// The tags of rows in the load's work table.
+    pub spools: Vec<String>,
+    /// Rows that were too few to stage.
+    pub inline: Vec<Rows<'static>>,
+    /// In a dry run, how long the rows would have been as JSON.
+    pub discarded_bytes: u64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct StagedFile {
+    pub name: String,
+    pub rows: u64,
+    pub bytes: u64,
+}
+
+impl Part {
+    pub fn new(identity: Option<String>, load: &LoadId, tables: Vec<(TableName, Staged)>) -> Self {
+        Self { version: VERSION, identity, load: load.to_string(), tables }
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        serde_json::to_vec(self)
+            .map_err(|cause| Error::failed(format!("cannot write a part: {cause}")))
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        match serde_json::from_slice::<Self>(bytes) {
+            Ok(part) if part.version == VERSION => Ok(part),
+            _ => Err(Error::config(match serde_json::from_slice(bytes) {
+                Ok(Versioned { version }) if version != VERSION => {
+                    format!(
+                        "a part has version {version}, and this snowsink reads {VERSION}; upgrade it"
+                    )
+                }
+                _ => "a part is damaged, or was not made by snowsink".to_owned(),
+            })),
+        }
+    }
+
+    /// Refuses a part whose rows this committer could not reach, or that is not of this load.
+    pub fn check(&self, identity: &str, load: &LoadId) -> Result<()> {
+        let fault = match &self.identity {
+            None => "comes from a dry run".to_owned(),
+            Some(own) if own != identity => format!("was staged for {own}, not {identity}"),
+            _ if self.load != load.to_string() => {
+                format!("belongs to load {}, not {load}", self.load)
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::config(format!("a part {fault}")))
+    }
+}
+
+/// The rows of all the parts, by table in name order.
+pub fn merge(parts: Vec<Part>) -> BTreeMap<TableName, Staged> {
+    let mut tables = BTreeMap::<_, Staged>::new();
+    for (name, staged) in parts.into_iter().flat_map(|part| part.tables) {
+        let merged = tables
+            .entry(name)
+            .or_insert_with(|| Staged { table_missing: true, ..Staged::default() });
+        merged.summary.merge(staged.summary);
+        merged.table_missing &= staged.table_missing;
+        merged.files.extend(staged.files);
+        merged.spools.extend(staged.spools);
+        merged.inline.extend(staged.inline);
+        merged.discarded_bytes += staged.discarded_bytes;
+    }
+    tables
+}

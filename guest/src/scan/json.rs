@@ -1,0 +1,393 @@
+//! A strict JSON scanner that hands out values as they are spelled. No library is quick enough in
+//! WebAssembly; the tests compare this one with serde_json.
+
+use std::borrow::Cow;
+
+use super::number::{Number, survives_parse_json};
+use super::wide::{find_string_stop, word};
+use crate::base::{Error, Result, shorten};
+
+pub const MAX_DEPTH: usize = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Token<'a> {
+    Null,
+    Bool(bool),
+    Number(Number<'a>),
+    Text(&'a str),
+    /// An object or an array, checked and as spelled.
+    Nested(&'a str),
+    /// The same, holding a number that Snowflake's JSON parser would round.
+    Inexact(&'a str),
+}
+
+pub struct Scanner<'a> {
+    text: &'a str,
+    at: usize,
+    /// Whether a line break is white space, or the end of the record.
+    multiline: bool,
+    unescaped: String,
+    /// For each open object, where its keys start in `keys`; `None` for an array.
+    open: Vec<Option<usize>>,
+    keys: Vec<Cow<'a, str>>,
+}
+
+impl<'a> Scanner<'a> {
+    /// Scans JSON Lines.
+    pub fn new(text: &'a str) -> Self {
+        let (unescaped, open, keys) = Default::default();
+        Self { text, at: 0, multiline: false, unescaped, open, keys }
+    }
+
+    /// Scans one value that may span lines.
+    pub fn multiline(text: &'a str) -> Self {
+        Self { multiline: true, ..Self::new(text) }
+    }
+
+    pub fn at(&self) -> usize {
+        self.at
+    }
+
+    pub fn seek(&mut self, at: usize) {
+        self.at = at;
+    }
+
+    pub fn since(&self, start: usize) -> &'a str {
+        &self.text[start..self.at]
+    }
+
+    pub fn rest(&self) -> &'a str {
+        &self.text[self.at..]
+    }
+
+    /// The next byte that is not white space. The end of the text reads as a line break.
+    #[inline(always)]
+    pub fn peek(&mut self) -> u8 {
+        loop {
+            match self.text.as_bytes().get(self.at) {
+                Some(&byte) if byte > b' ' => return byte,
+                Some(b' ' | b'\t' | b'\r') => self.at += 1,
+                Some(b'\n') if self.multiline => self.at += 1,
+                other => return other.copied().unwrap_or(b'\n'),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn eat(&mut self, byte: u8) -> bool {
+        let found = self.peek() == byte;
+        self.at += usize::from(found);
+        found
+    }
+
+    /// Steps over `lead`, if it is what comes next.
+    #[inline(always)]
+    pub fn eat_lead(&mut self, lead: &Lead) -> bool {
+        let Some(next) = self.text.as_bytes().get(self.at..self.at + Lead::MAX) else {
+            return false;
+        };
+        let differs = |index: usize| (word(next, index * 8) & lead.mask[index]) ^ lead.bytes[index];
+        let same = differs(0) | differs(1) == 0 && (lead.len <= 16 || differs(2) | differs(3) == 0);
+        if same {
+            self.at += lead.len;
+        }
+        same
+    }
+
+    /// Checks that the record is over, without passing its line break.
+    #[inline(always)]
+    pub fn finish(&mut self) -> Result<()> {
+        if self.peek() == b'\n' { Ok(()) } else { Err(self.expected("the end of the line")) }
+    }
+
+    /// Passes the next line break.
+    #[inline(always)]
+    pub fn next_line(&mut self) {
+        let rest = &self.text.as_bytes()[self.at..];
+        self.at += match rest.first() {
+            Some(b'\n') => 1,
+            _ => memchr::memchr(b'\n', rest).map_or(rest.len(), |at| at + 1),
+        };
+    }
+
+    /// Reads up to the value of an object's next member; `None` at its end.
+    #[inline]
+    pub fn key(&mut self, first: bool) -> Result<Option<Cow<'a, str>>> {
+        if first && !self.eat(b'{') {
+            return Err(self.expected("an object"));
+        } else if self.eat(b'}') {
+            return Ok(None);
+        } else if !first && !self.eat(b',') {
+            return Err(self.expected("a comma or a closing brace"));
+        } else if self.peek() != b'"' {
+            return Err(self.expected("a name in double quotes"));
+        }
+        let key = match self.string()? {
+            Some(plain) => Cow::Borrowed(plain),
+            None => Cow::Owned(self.unescaped.clone()),
+        };
+        if !self.eat(b':') {
+            return Err(self.expected("a colon"));
+        }
+        self.peek();
+        Ok(Some(key))
+    }
+
+    #[inline(always)]
+    pub fn value(&mut self) -> Result<Token<'_>> {
+        let byte = self.peek();
+        if byte == b'"' {
+            Ok(Token::Text(self.string()?.unwrap_or(&self.unescaped)))
+        } else if byte <= b'9' {
+            self.number().map(Token::Number)
+        } else if byte | 0x20 == b'{' {
+            let start = self.at;
+            let exact = self.nested()?;
+            Ok(if exact {
+                Token::Nested(self.since(start))
+            } else {
+                Token::Inexact(self.since(start))
+            })
+        } else {
+            self.word()
+        }
+    }
+
+    /// Passes over a value. Inside an object or array only the brackets and quotes are checked, so
+    /// scan the returned text before relying on it.
+    pub fn skim(&mut self) -> Result<&'a str> {
+        let nested = matches!(self.peek(), b'{' | b'[');
+        let (start, mut depth) = (self.at, 0_usize);
+        if !nested {
+            self.value()?;
+            return Ok(self.since(start));
+        }
+        loop {
+            match self.peek() {
+                b'"' => {
+                    self.string()?;
+                    continue;
+                }
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' => depth -= 1,
+                b'\n' => return Err(self.expected("a closing bracket")),
+                _ => {}
+            }
+            self.at += 1;
+            if depth == 0 {
+                return Ok(self.since(start));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn number(&mut self) -> Result<Number<'a>> {
+        let Some((number, end)) = Number::scan(self.text, self.at) else {
+            return Err(self.expected("a value"));
+        };
+        self.at = end;
+        Ok(number)
+    }
+
+    #[inline(always)]
+    fn word(&mut self) -> Result<Token<'static>> {
+        let next = word(self.text.as_bytes(), self.at).to_le_bytes();
+        let (token, length) = match next {
+            [b't', b'r', b'u', b'e', ..] => (Token::Bool(true), 4),
+            [b'f', b'a', b'l', b's', b'e', ..] => (Token::Bool(false), 5),
+            [b'n', b'u', b'l', b'l', ..] => (Token::Null, 4),
+            _ => return Err(self.expected("a value")),
+        };
+        self.at += length;
+        Ok(token)
+    }
+
+    /// Reads the string whose quote is next. `None` means that it is in `unescaped`.
+    #[inline(always)]
+    fn string(&mut self) -> Result<Option<&'a str>> {
+        let start = self.at + 1;
+        self.at = find_string_stop(self.text.as_bytes(), start);
+        if self.text.as_bytes().get(self.at) != Some(&b'"') {
+            return self.unescape(start).map(|()| None);
+        }
+        self.at += 1;
+        Ok(Some(&self.text[start..self.at - 1]))
+    }
+
+    fn unescape(&mut self, mut start: usize) -> Result<()> {
+        let bytes = self.text.as_bytes();
+        self.unescaped.clear();
+        loop {
+            if start < self.at {
+                self.unescaped.push_str(&self.text[start..self.at]);
+            }
+            let (character, length) = match bytes[self.at..] {
+                [b'"', ..] => {
+                    self.at += 1;
+                    return Ok(());
+                }
+                [b'\\', byte @ (b'"' | b'\\' | b'/'), ..] => (char::from(byte), 2),
+                [b'\\', b'n', ..] => ('\n', 2),
+                [b'\\', b't', ..] => ('\t', 2),
+                [b'\\', b'r', ..] => ('\r', 2),
+                [b'\\', b'b', ..] => ('\u{8}', 2),
+                [b'\\', b'f', ..] => ('\u{c}', 2),
+                [b'\\', b'u', ..] => unicode_escape(&bytes[self.at..])
+                    .ok_or_else(|| self.expected("a \\u escape of a whole character"))?,
+                [b'\\', ..] => return Err(self.expected("a valid escape")),
+                _ => return Err(self.expected("a closing quote, or an escape for this character")),
+            };
+            self.unescaped.push(character);
+            start = self.at + length;
+            self.at = find_string_stop(bytes, start);
+        }
+    }
+
+    /// Checks an object or array, and returns whether Snowflake would keep all of its numbers.
+    fn nested(&mut self) -> Result<bool> {
+        self.open.clear();
+        self.keys.clear();
+        let mut exact = true;
+        loop {
+            let byte = self.peek();
+            let mut first = byte | 0x20 == b'{';
+            if byte == b'"' {
+                self.string()?;
+            } else if byte <= b'9' {
+                if let Number::Numeral(numeral) = self.number()? {
+                    exact &= survives_parse_json(numeral);
+                }
+            } else if !first {
+                self.word()?;
+            } else if self.open.len() == MAX_DEPTH {
+                return Err(Error::bad_record(format!("a value is nested over {MAX_DEPTH} deep")));
+            } else {
+                self.open.push((byte == b'{').then_some(self.keys.len()));
+            }
+            while !self.next_in_container(first)? {
+                if self.open.is_empty() {
+                    return Ok(exact);
+                }
+                first = false;
+            }
+        }
+    }
+
+    /// Moves to the innermost container's next value, or else closes the container.
+    #[inline(always)]
+    fn next_in_container(&mut self, first: bool) -> Result<bool> {
+        if let Some(&Some(own_keys)) = self.open.last() {
+            if let Some(key) = self.key(first)? {
+                self.keys.push(key);
+                return Ok(true);
+            }
+            if let Some(key) = repeated(&mut self.keys[own_keys..]) {
+                return Err(repeated_key(key));
+            }
+            self.keys.truncate(own_keys);
+        } else {
+            self.at += usize::from(first);
+            if !self.eat(b']') {
+                let more = first || self.eat(b',');
+                return if more {
+                    Ok(true)
+                } else {
+                    Err(self.expected("a comma or a closing bracket"))
+                };
+            }
+        }
+        self.open.pop();
+        Ok(false)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn expected(&self, what: &str) -> Error {
+        let line_start = self.text[..self.at].rfind('\n').map_or(0, |at| at + 1);
+        let column = self.text[line_start..self.at].chars().count() + 1;
+        let found: String = self.rest().chars().take_while(|&c| c != '\n').take(16).collect();
+        let found =
+            if found.is_empty() { "the end of the line".into() } else { format!("`{found}`") };
+        Error::bad_record(format!(
+            "invalid JSON at column {column}: expected {what}, found {found}"
+        ))
+    }
+}
+
+pub fn repeated_key(key: &str) -> Error {
+    Error::bad_record(format!("the key {:?} is repeated in one object", shorten(key)))
+}
+
+#[inline(always)]
+fn repeated<'k>(keys: &'k mut [Cow<'_, str>]) -> Option<&'k str> {
+    const FEW: usize = 12;
+    // Comparing the lengths and the last bytes first spares most calls of `memcmp`.
+    let outline = |key: &str| (key.len(), key.as_bytes().last().copied());
+    let same = |a: &str, b: &str| outline(a) == outline(b) && a == b;
+    let at = if keys.len() <= FEW {
+        (1..keys.len()).find(|&at| keys[..at].iter().any(|key| same(key, &keys[at])))
+    } else {
+        keys.sort_unstable_by(|a, b| outline(a).cmp(&outline(b)).then_with(|| a.cmp(b)));
+        (1..keys.len()).find(|&at| same(&keys[at - 1], &keys[at]))
+    };
+    at.map(|at| &*keys[at])
+}
+
+/// The character of a `\uXXXX` escape or of a surrogate pair, and the length of its spelling.
+fn unicode_escape(bytes: &[u8]) -> Option<(char, usize)> {
+    let unit = |at: usize| {
+        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
+    };
+    let high = unit(0)?;
+    if let Some(character) = char::from_u32(high) {
+        return Some((character, 6));
+    }
+    let pair = char::decode_utf16([high as u16, unit(6)? as u16]).next()?;
+    Some((pair.ok()?, 12))
+}
+
+/// Appends `text` as a JSON string.
+pub fn write_string(out: &mut String, text: &str) {
+    out.push('"');
+    let mut at = 0;
+    loop {
+        let stop = find_string_stop(text.as_bytes(), at);
+        out.push_str(&text[at..stop]);
+        match text.as_bytes().get(stop) {
+            None => return out.push('"'),
+            Some(&byte @ (b'"' | b'\\')) => out.extend(['\\', char::from(byte)]),
+            Some(b'\n') => out.push_str("\\n"),
+            Some(control) => out.push_str(&format!("\\u{control:04x}")),
+        }
+        at = stop + 1;
+    }
+}
+
+/// The text between one value and the next, such as `,"name":`. Records of one source tend to repeat
+/// it, and comparing it is much quicker than reading it.
+#[derive(Clone, Copy)]
+pub struct Lead {
+    bytes: [u64; 4],
+    mask: [u64; 4],
+    len: usize,
+}
+
+impl Lead {
+    const MAX: usize = 32;
+    /// Matches nothing.
+    pub const NONE: Self = Self { bytes: [1; 4], mask: [0; 4], len: 0 };
+
+    pub fn new(text: &str) -> Self {
+        let len = text.len();
+        if len > Self::MAX {
+            return Self::NONE;
+        }
+        let mask = |index: usize| match len.saturating_sub(index * 8) {
+            bytes @ ..8 => (1 << (8 * bytes)) - 1,
+            _ => u64::MAX,
+        };
+        let bytes = std::array::from_fn(|index| word(text.as_bytes(), index * 8));
+        Self { bytes, mask: std::array::from_fn(mask), len }
+    }
+}

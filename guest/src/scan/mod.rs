@@ -1,0 +1,7 @@
+//! Reads JSON, numbers and times from text, without changing a digit.
+
+pub mod json;
+pub mod number;
+pub mod spelled;
+pub mod time;
+pub mod wide;

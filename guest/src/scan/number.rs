@@ -1,0 +1,307 @@
+use std::fmt::Write;
+
+use super::wide::word;
+use crate::base::SqlType;
+
+pub const POWERS: [u64; 20] = {
+    let mut powers = [1; 20];
+    let mut index = 1;
+    while index < powers.len() {
+        powers[index] = powers[index - 1] * 10;
+        index += 1;
+    }
+    powers
+};
+
+/// Any decimal of this many digits comes back from a double unchanged.
+const DOUBLE_DIGITS: usize = 15;
+
+/// A number, in the cheapest form that spells it again byte for byte.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number<'a> {
+    Integer(i64),
+    Decimal(Decimal),
+    /// Any other number, as JSON spells it.
+    Numeral(&'a str),
+}
+
+/// A short fraction: it survives a double, and fits 64 bits at any scale up to [`Decimal::MAX_SCALE`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Decimal {
+    pub mantissa: i64,
+    pub scale: u32,
+}
+
+impl Decimal {
+    pub const MAX_SCALE: u32 = 9;
+    const MAX_WHOLE: usize = 9;
+
+    #[inline(always)]
+    fn new(mantissa: i64, scale: usize) -> Option<Self> {
+        let short = (1..=Self::MAX_SCALE as usize).contains(&scale)
+            && mantissa.unsigned_abs() < POWERS[DOUBLE_DIGITS.min(Self::MAX_WHOLE + scale)];
+        short.then_some(Self { mantissa, scale: scale as u32 })
+    }
+
+    /// The same value, with no zero at the end of its fraction.
+    pub fn trimmed(mut self) -> Self {
+        while self.scale > 0 && self.mantissa % 10 == 0 {
+            self = Self { mantissa: self.mantissa / 10, scale: self.scale - 1 };
+        }
+        self
+    }
+
+    /// Rounded correctly, since both operands are exact.
+    pub fn to_f64(self) -> f64 {
+        self.mantissa as f64 / POWERS[self.scale as usize] as f64
+    }
+}
+
+impl<'a> Number<'a> {
+    /// Reads the JSON number at `start`, and returns where it ends.
+    #[inline(always)]
+    pub fn scan(text: &'a str, start: usize) -> Option<(Self, usize)> {
+        let bytes = text.as_bytes();
+        let negative = bytes.get(start) == Some(&b'-');
+        let first = start + usize::from(negative);
+        let (mut magnitude, point) = digits(bytes, first, 0);
+        if point == first || (bytes[first] == b'0' && point > first + 1) {
+            return None;
+        }
+        let (mut end, mut scale) = (point, 0);
+        if bytes.get(point) == Some(&b'.') {
+            (magnitude, end) = digits(bytes, point + 1, magnitude);
+            scale = end - point - 1;
+            if scale == 0 {
+                return None;
+            }
+        }
+        if matches!(bytes.get(end), Some(b'e' | b'E')) {
+            let exponent = end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-')));
+            end = digits(bytes, exponent, 0).1;
+            return (end > exponent).then(|| (Self::Numeral(&text[start..end]), end));
+        }
+        let exact = point - first + scale < POWERS.len() && !(negative && magnitude == 0);
+        if let (true, Ok(magnitude)) = (exact, i64::try_from(magnitude)) {
+            let mantissa = if negative { -magnitude } else { magnitude };
+            if scale == 0 {
+                return Some((Self::Integer(mantissa), end));
+            } else if let Some(decimal) = Decimal::new(mantissa, scale) {
+                return Some((Self::Decimal(decimal), end));
+            }
+        }
+        Some((Self::Numeral(&text[start..end]), end))
+    }
+
+    #[inline(always)]
+    pub fn parse(text: &'a str) -> Option<Self> {
+        Self::scan(text, 0).and_then(|(number, end)| (end == text.len()).then_some(number))
+    }
+
+    /// `mantissa / 10^scale`. A long one is spelled into `scratch`.
+    #[inline(always)]
+    pub fn scaled(mantissa: i128, scale: i32, scratch: &'a mut String) -> Self {
+        match i64::try_from(mantissa) {
+            Ok(integer) if scale == 0 => Self::Integer(integer),
+            Ok(short) if let Some(decimal) = Decimal::new(short, scale as usize) => {
+                Self::Decimal(decimal)
+            }
+            _ => Self::from_unscaled(itoa::Buffer::new().format(mantissa), scale, scratch),
+        }
+    }
+
+    /// As [`Number::scaled`], for a mantissa of any size.
+    pub fn from_unscaled(mantissa: &str, scale: i32, scratch: &'a mut String) -> Self {
+        scratch.clear();
+        write_scaled(scratch, mantissa, scale);
+        Self::Numeral(scratch)
+    }
+
+    pub fn write(self, out: &mut String) {
+        let mut buffer = itoa::Buffer::new();
+        match self {
+            Self::Integer(integer) => out.push_str(buffer.format(integer)),
+            Self::Decimal(d) => write_scaled(out, buffer.format(d.mantissa), d.scale as i32),
+            Self::Numeral(text) => out.push_str(text),
+        }
+    }
+}
+
+/// Reads digits on top of `value`, eight at a time. The value wraps; the end is right.
+#[inline(always)]
+fn digits(bytes: &[u8], mut at: usize, mut value: u64) -> (u64, usize) {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    loop {
+        let block = word(bytes, at) ^ (EACH * 0x30);
+        let others = (((block & (EACH * 0x7f)) + EACH * 0x76) | block) & (EACH * 0x80);
+        let count = (others.trailing_zeros() / 8) as usize;
+        if count == 0 {
+            return (value, at);
+        }
+        let mut sum = block << (64 - 8 * count);
+        sum = (sum.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+        sum = (sum.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+        sum = sum.wrapping_mul(10_000 << 32 | 1) >> 32;
+        value = value.wrapping_mul(POWERS[count]).wrapping_add(sum);
+        at += count;
+        if count < 8 {
+            return (value, at);
+        }
+    }
+}
+
+/// Writes the integer `mantissa` with its point moved `scale` places to the left.
+pub fn write_scaled(out: &mut String, mantissa: &str, scale: i32) {
+    let magnitude = mantissa.trim_start_matches('-');
+    out.push_str(&mantissa[..mantissa.len() - magnitude.len()]);
+    let places = scale.unsigned_abs() as usize;
+    if scale <= 0 {
+        out.push_str(magnitude);
+        out.extend(std::iter::repeat_n('0', if magnitude == "0" { 0 } else { places }));
+    } else {
+        let (whole, fraction) = magnitude.split_at(magnitude.len().saturating_sub(places));
+        out.push_str(if whole.is_empty() { "0" } else { whole });
+        out.push('.');
+        out.extend(std::iter::repeat_n('0', places - fraction.len()));
+        out.push_str(fraction);
+    }
+}
+
+/// The significant digits of a numeral, whatever its spelling.
+#[derive(Clone, Copy, Debug)]
+pub struct Digits<'a> {
+    negative: bool,
+    /// The digits before and after the spelled point. Together they neither start nor end with 0.
+    runs: [&'a str; 2],
+    /// The value is `0.<digits> * 10^magnitude`.
+    magnitude: i64,
+}
+
+impl<'a> Digits<'a> {
+    /// `numeral` is a JSON number.
+    pub fn of(numeral: &'a str) -> Self {
+        let unsigned = numeral.trim_start_matches('-');
+        let (mantissa, exponent) = match unsigned.bytes().position(|b| b | 0x20 == b'e') {
+            Some(at) => (&unsigned[..at], unsigned[at + 1..].parse().unwrap_or(i32::MAX)),
+            None => (unsigned, 0),
+        };
+        let point = mantissa.bytes().position(|b| b == b'.').unwrap_or(mantissa.len());
+        let spelled = mantissa.get(point + 1..).unwrap_or("");
+        let whole = mantissa[..point].trim_start_matches('0');
+        let fraction = if whole.is_empty() { spelled.trim_start_matches('0') } else { spelled };
+        let shift = whole.len() as i64 - (spelled.len() - fraction.len()) as i64;
+        let fraction = fraction.trim_end_matches('0');
+        let whole = if fraction.is_empty() { whole.trim_end_matches('0') } else { whole };
+        let zero = whole.is_empty() && fraction.is_empty();
+        let magnitude = if zero { 0 } else { shift + i64::from(exponent) };
+        Self { negative: unsigned.len() < numeral.len(), runs: [whole, fraction], magnitude }
+    }
+
+    pub fn count(&self) -> usize {
+        self.runs[0].len() + self.runs[1].len()
+    }
+
+    /// How many digits the value needs before the point.
+    pub fn whole(&self) -> u32 {
+        self.magnitude.clamp(0, u32::MAX.into()) as u32
+    }
+
+    /// How many it needs after the point.
+    pub fn scale(&self) -> u32 {
+        (self.count() as i64 - self.magnitude).clamp(0, u32::MAX.into()) as u32
+    }
+
+    pub fn fits_number(&self) -> bool {
+        self.scale() <= SqlType::MAX_SCALE
+            && self.whole().saturating_add(self.scale()) <= SqlType::MAX_DIGITS
+    }
+
+    pub fn same_as(&self, numeral: &str) -> bool {
+        let other = Digits::of(numeral);
+        let digits = |of: &Digits<'_>| of.runs.concat();
+        self.magnitude == other.magnitude
+            && (self.runs == other.runs || digits(self) == digits(&other))
+    }
+
+    /// Writes the value with no exponent. It must [fit a NUMBER](Self::fits_number).
+    pub fn write_plain(&self, out: &mut String) {
+        let mut mantissa = String::from(if self.negative { "-" } else { "" });
+        mantissa.extend(if self.count() == 0 { ["0", ""] } else { self.runs });
+        write_scaled(out, &mantissa, (self.count() as i64 - self.magnitude) as i32);
+    }
+}
+
+/// Whether the nearest double prints as the same value.
+pub fn survives_double(numeral: &str, digits: &Digits<'_>) -> bool {
+    if digits.count() <= DOUBLE_DIGITS && digits.magnitude.abs() < 300 {
+        return true;
+    }
+    let double = numeral.parse::<f64>().ok().filter(|double| double.is_finite());
+    double.is_some_and(|double| digits.same_as(zmij::Buffer::new().format_finite(double)))
+}
+
+/// The double that `numeral` spells: in its shortest form, or with more digits, as C prints it.
+pub fn spelled_double(numeral: &str) -> Option<f64> {
+    let digits = Digits::of(numeral);
+    let double = numeral.parse::<f64>().ok().filter(|double| double.is_finite())?;
+    let with_more_digits = || {
+        let mut printed = String::new();
+        let _ = write!(printed, "{double:.*e}", digits.count().clamp(1, 800) - 1);
+        digits.same_as(&printed)
+    };
+    (survives_double(numeral, &digits) || with_more_digits()).then_some(double)
+}
+
+/// Whether PARSE_JSON keeps the value: it reads a plain numeral of up to 38 digits as a NUMBER, and
+/// any other as a double.
+pub fn survives_parse_json(numeral: &str) -> bool {
+    let digits = Digits::of(numeral);
+    let spelled = numeral.trim_start_matches(['-', '0']).bytes().filter(u8::is_ascii_digit).count();
+    let plain = !numeral.contains(['e', 'E']) && spelled <= SqlType::MAX_DIGITS as usize;
+    (plain && digits.fits_number()) || survives_double(numeral, &digits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_spell_themselves_again() {
+        let numerals = "0 -0 -0.0 7 -12345678 123456789 9223372036854775807 9223372036854775808 \
+                        18446744073709551617 0.10 -0.000000001 0.0000000001 1234567890.5 1E+2";
+        for numeral in numerals.split_whitespace() {
+            let mut spelled = String::new();
+            Number::parse(numeral).unwrap().write(&mut spelled);
+            assert_eq!(spelled, numeral);
+        }
+        for other in ["", "-", "01", "1.", ".5", "+1", "1e", "1e+", "1x", "1:"] {
+            assert_eq!(Number::parse(other), None, "{other}");
+        }
+    }
+
+    #[test]
+    fn digits_ignore_the_spelling() {
+        for (numeral, plain, whole, scale) in [
+            ("1.50e2", "150", 3, 0),
+            ("-0.00120", "-0.0012", 0, 4),
+            ("12e-4", "0.0012", 0, 4),
+            ("0e99", "0", 0, 0),
+            ("100.010", "100.01", 3, 2),
+        ] {
+            let (digits, mut written) = (Digits::of(numeral), String::new());
+            digits.write_plain(&mut written);
+            assert_eq!((&*written, digits.whole(), digits.scale()), (plain, whole, scale));
+        }
+    }
+
+    #[test]
+    fn a_double_takes_only_what_it_can_give_back() {
+        let survives = |numeral| survives_double(numeral, &Digits::of(numeral));
+        assert!(["0.30000000000000004", "1e308", "5e-324"].into_iter().all(survives));
+        assert!(
+            !["9007199254740993", "1e309", "1e-400", "1e-99999999999"].into_iter().any(survives)
+        );
+        assert_eq!(spelled_double("0.10000000000000001"), Some(0.1));
+        assert_eq!(spelled_double("98765432109876543.21"), None);
+    }
+}

@@ -1,0 +1,96 @@
+//! Looks at and moves many bytes at a time. All of the crate's `unsafe` is here.
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+
+/// The first place from `at` on that holds a quote, a backslash or a control character; else the
+/// end.
+#[inline(always)]
+pub fn find_string_stop(bytes: &[u8], mut at: usize) -> usize {
+    #[cfg(target_feature = "simd128")]
+    while let Some(block) = bytes.get(at..at + 16) {
+        use core::arch::wasm32::*;
+        // SAFETY: `block` has 16 bytes, and the load needs no alignment.
+        let block = unsafe { v128_load(block.as_ptr().cast()) };
+        let marks =
+            v128_or(u8x16_eq(block, u8x16_splat(b'"')), u8x16_eq(block, u8x16_splat(b'\\')));
+        let controls = u8x16_eq(v128_and(block, u8x16_splat(0xe0)), u8x16_splat(0));
+        let stops = u8x16_bitmask(v128_or(marks, controls));
+        if stops != 0 {
+            return at + stops.trailing_zeros() as usize;
+        }
+        at += 16;
+    }
+    while bytes.get(at).is_some_and(|&b| b != b'"' && b != b'\\' && b >= 0x20) {
+        at += 1;
+    }
+    at
+}
+
+/// `String::from_utf8`, checked 16 bytes at a time.
+pub fn into_string(bytes: Vec<u8>) -> Result<String, Vec<u8>> {
+    if simdutf8::basic::from_utf8(&bytes).is_err() {
+        return Err(bytes);
+    }
+    // SAFETY: checked just above.
+    Ok(unsafe { String::from_utf8_unchecked(bytes) })
+}
+
+/// The eight bytes at `at`, with zeros past the end.
+#[inline(always)]
+pub fn word(bytes: &[u8], at: usize) -> u64 {
+    match bytes.get(at..).and_then(<[u8]>::first_chunk) {
+        Some(word) => u64::from_le_bytes(*word),
+        None => bytes.iter().skip(at).rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+    }
+}
+
+/// Appends the length of `bytes`, then `bytes`. For the short values that most records hold, this
+/// avoids `memory.copy`, which is a call into the host.
+#[inline(always)]
+pub fn push_prefixed(out: &mut Vec<u8>, bytes: &[u8]) {
+    let length = bytes.len();
+    out.reserve(length + 4);
+    let (prefix, body) = out.spare_capacity_mut()[..length + 4].split_at_mut(4);
+    prefix.write_copy_of_slice(&(length as u32).to_le_bytes());
+    match length {
+        0 => {}
+        1..4 => {
+            for at in [0, length / 2, length - 1] {
+                body[at].write(bytes[at]);
+            }
+        }
+        4..8 => copy_ends::<4>(body, bytes),
+        8..16 => copy_ends::<8>(body, bytes),
+        16..32 => copy_ends::<16>(body, bytes),
+        32..=64 => copy_ends::<32>(body, bytes),
+        _ => {
+            body.write_copy_of_slice(bytes);
+        }
+    }
+    // SAFETY: the prefix and every byte of the body were written above.
+    unsafe { out.set_len(out.len() + length + 4) };
+}
+
+/// Copies from `N` to `2 * N` bytes as two blocks that may overlap.
+#[inline(always)]
+fn copy_ends<const N: usize>(to: &mut [MaybeUninit<u8>], from: &[u8]) {
+    let tail = from.len() - N;
+    to[..N].write_copy_of_slice(&from[..N]);
+    to[tail..tail + N].write_copy_of_slice(&from[tail..]);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_length_is_copied_whole() {
+        let source: Vec<u8> = (1..=200).collect();
+        for length in 0..source.len() {
+            let mut out = vec![9];
+            push_prefixed(&mut out, &source[..length]);
+            assert_eq!(out, [&[9, length as u8, 0, 0, 0], &source[..length]].concat());
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Matches the staged columns to a table's, and finds what must change for them to fit.
+
+use super::ddl;
+use crate::base::{Error, Ident, Result, SqlType, TableName};
+use crate::columns::fit::{self, Why};
+use crate::columns::infer::{infer, widen};
+use crate::columns::table::{Description, Fallback, TableColumn};
+use crate::columns::{ColumnSummary, Profile, Summary, Trait};
+use crate::config::{Config, Mode, TableRules};
+
+pub struct Layout {
+    pub table: TableName,
+    pub rules: TableRules,
+    /// Without its columns, which are in `targets`.
+    pub summary: Summary,
+    /// Every column of the table, as it will be.
+    pub targets: Vec<Target>,
+    /// Empty once the table is ready for the rows.
+    pub changes: Vec<Change>,
+}
+
+pub struct Target {
+    pub column: TableColumn,
+    /// More than one if writers spelled the name in different cases.
+    pub feeds: Vec<ColumnSummary>,
+    /// Why a new column has its type.
+    pub reason: Option<&'static str>,
+}
+
+pub enum Change {
+    Create(Vec<TableColumn>),
+    Add(Vec<TableColumn>),
+    /// A longer text or more whole digits, which Snowflake allows in place.
+    Grow(Ident, SqlType),
+    Rebuild(TableColumn, SqlType),
+}
+
+impl Change {
+    pub fn statements(&self, table: &TableName, description: &Description) -> Result<Vec<String>> {
+        Ok(match self {
+            Self::Create(columns) => vec![ddl::create(table, columns)],
+            Self::Add(columns) => vec![ddl::add(table, columns)],
+            Self::Grow(column, ty) => vec![ddl::grow(table, column, ty)],
+            Self::Rebuild(column, ty) => ddl::rebuild(table, description, column, ty)?,
+        })
+    }
+}
+
+impl Target {
+    pub fn profile(&self) -> Profile {
+        profile(&self.feeds)
+    }
+
+    /// How many rows have a field for the column.
+    pub fn given(&self) -> u64 {
+        self.feeds.iter().map(|feed| feed.given).sum()
+    }
+}
+
+fn profile(feeds: &[ColumnSummary]) -> Profile {
+    let mut profile = Profile::default();
+    feeds.iter().for_each(|feed| profile.merge(&feed.profile));
+    profile
+}
+
+impl Layout {
+    /// Fails, with the place of a value, if the rows cannot be made to fit.
+    pub fn new(
+        config: &Config,
+        table: &TableName,
+        existing: Option<&Description>,
+        summary: &Summary,
+    ) -> Result<Self> {
+        check_origins(table, summary)?;
+        let mut columns = existing.map(Description::settled).unwrap_or_default();
+        let known = columns.columns().len();
+        let mut feeds = vec![Vec::new(); known];
+        for feed in &summary.columns {
+            let at = columns.find(feed.name.as_str())?.unwrap_or_else(|| {
+                feeds.push(Vec::new());
+                let (name, ty) = (feed.name.clone(), SqlType::Variant);
+                columns.push(TableColumn { name, ty, nullable: true, fallback: Fallback::Null })
+            });
+            feeds[at].push(feed.clone());
+        }
+        let (rules, summary) =
+            (config.rules(table)?, Summary { columns: Vec::new(), ..summary.clone() });
+        let mut layout =
+            Self { table: table.clone(), rules, summary, targets: Vec::new(), changes: Vec::new() };
+        let mut added = Vec::new();
+        for (at, (column, feeds)) in columns.columns().iter().cloned().zip(feeds).enumerate() {
+            let mut target = Target { column, feeds, reason: None };
+            if at < known {
+                layout.refit(config, &mut target)?;
+            } else if choose_type(&mut target, existing.is_none() || config.evolves())? {
+                added.push(target.column.clone());
+            } else {
+                continue;
+            }
+            layout.targets.push(target);
+        }
+        layout.check_separators()?;
+        match existing {
+            None if layout.rules.mode == Mode::Delete => {
+                return Err(Error::config(format!(
+                    "table {} does not exist, so nothing can be deleted",
+                    table.label()
+                )));
+            }
+            None if added.is_empty() && layout.summary.value_rows > 0 => {
+                let error = Error::bad_record(format!(
+                    "no field has a value, so {} would have no column",
+                    table.label()
+                ));
+                return Err(error
+                    .advise("give a field a `type` under `columns`, or create the table first"));
+            }
+            _ if added.is_empty() => {}
+            None => layout.changes.push(Change::Create(added)),
+            Some(_) => layout.changes.insert(0, Change::Add(added)),
+        }
+        Ok(layout)
+    }
+
+    /// The place among `targets` of a column that the config names.
+    pub fn find(&self, name: &Ident) -> Option<usize> {
+        let columns: Description =
+            self.targets.iter().map(|target| target.column.clone()).collect();
+        columns.find(name.as_str()).ok().flatten()
+    }
+
+    /// Plans the change, if any, that lets an existing column hold its values.
+    fn refit(&mut self, config: &Config, target: &mut Target) -> Result<()> {
+        let (profile, column) = (target.profile(), &mut target.column);
+        let Err(misfit) = fit::check(&column.name, &column.ty, &profile) else { return Ok(()) };
+        let is_key = self
+            .rules
+            .key
+            .iter()
+            .any(|key| key.as_str().eq_ignore_ascii_case(column.name.as_str()));
+        let wider = match column.ty {
+            SqlType::Text(chars) if config.evolves() => {
+                // Doubling keeps a stream of ever longer values from altering the table each time.
+                let needed = profile.level(Trait::Length).max(chars.saturating_mul(2));
+                Some(SqlType::Text(needed.min(SqlType::MAX_CHARS)))
+            }
+            _ if config.widens() && !is_key => widen(&column.name, &column.ty, &profile)?,
+            _ => None,
+        };
+        let Some(wider) = wider.filter(|wider| fit::misfit(&profile, wider).is_none()) else {
+            return Err(misfit);
+        };
+        self.changes.push(match (&column.ty, &wider) {
+            (SqlType::Text(_), _) => Change::Grow(column.name.clone(), wider.clone()),
+            (SqlType::Number { scale: old, .. }, SqlType::Number { scale: new, .. })
+                if old == new =>
+            {
+                Change::Grow(column.name.clone(), wider.clone())
+            }
+            _ if column.fallback != Fallback::Null => return Err(misfit),
+            _ => Change::Rebuild(column.clone(), wider.clone()),
+        });
+        column.ty = wider;
+        Ok(())
+    }
+
+    /// Where one number has a decimal comma, `1.234` in the same load may well mean 1234.
+    fn check_separators(&self) -> Result<()> {
+        let numeric = self
+            .targets
+            .iter()
+            .filter(|target| matches!(target.column.ty, SqlType::Number { .. } | SqlType::Float));
+        let having = |of: Trait| {
+            numeric.clone().find_map(|target| Some((target, target.profile().traits.remove(&of)?)))
+        };
+        let (Some((_, comma)), Some((target, point))) =
+            (having(Trait::DecimalComma), having(Trait::MaybeGrouped))
+        else {
+            return Ok(());
+        };
+        let cause = format!(
+            "may have a thousands separator, since line {} has {}",
+            comma.place.line, comma.value
+        );
+        Err(fit::refusal(&target.column.name, None, &point.value, &Why::new(cause, Why::SEPARATOR))
+            .at(point.place.clone()))
+    }
+}
+
+/// Gives a new column its type, and returns whether it is to be made at all.
+fn choose_type(target: &mut Target, may_add: bool) -> Result<bool> {
+    let (profile, name) = (target.profile(), &target.column.name);
+    let configured = target.feeds.iter().find_map(|feed| feed.configured.clone());
+    let (ty, reason) = match configured {
+        _ if !may_add => {
+            return fit::check(name, &SqlType::not_in_table(), &profile).map(|()| false);
+        }
+        Some(ty) => (ty, "the config declares it"),
+        None => match infer(name, &profile)? {
+            Some(inferred) => (inferred.ty, inferred.reason),
+            None => return Ok(false),
+        },
+    };
+    fit::check(name, &ty, &profile)?;
+    (target.column.ty, target.reason) = (ty, Some(reason));
+    Ok(true)
+}
+
+/// Rows of two source tables must not meet in one table just because they share a name.
+fn check_origins(table: &TableName, summary: &Summary) -> Result<()> {
+    let mut origins = summary
+        .origins
+        .iter()
+        .map(|origin| super::joined(origin.iter().filter(|name| !name.is_empty()), "."));
+    let (Some(a), Some(b)) = (origins.next(), origins.next()) else { return Ok(()) };
+    let error =
+        Error::config(format!("the source tables {a} and {b} would both go to {}", table.label()));
+    Err(error.advise("choose each one's table with an expression in `table`"))
+}

@@ -1,0 +1,300 @@
+//! The keyed modes. The result is as if each record had been applied alone, in arrival order, so
+//! that it does not depend on where commits are cut.
+//!
+//! In the relation, `O` is a row's arrival order and `D` says that it deletes its key.
+
+use super::binding::{Absence, Binding, Insertion};
+use super::relation::{Output, Relation};
+use super::{Layout, Plan, Source, Step, joined, list, value};
+use crate::base::{Error, Ident, Result, SqlType, TableName, literal};
+use crate::columns::table::{DELETED, Fallback};
+use crate::columns::{Barrier, KeyRange, control};
+
+struct Merge<'l> {
+    layout: &'l Layout,
+    bindings: Vec<Binding<'l>>,
+    keys: Vec<usize>,
+    order_by: Option<usize>,
+    /// The column that marks deleted rows, if they are kept.
+    deleted: Option<usize>,
+    has_deletes: bool,
+    relation: Relation,
+}
+
+pub fn steps(
+    plan: &mut Plan,
+    layout: &Layout,
+    source: &Source,
+    work_table: &TableName,
+) -> Result<()> {
+    let (table, summary, row) = (&layout.table, &layout.summary, source.row());
+    let truncates =
+        summary.barriers.iter().filter(|barrier| matches!(barrier, Barrier::Truncate(_))).count()
+            as u64;
+    let deleted = layout.find(&Ident::own(DELETED)).filter(|_| layout.rules.soft_delete);
+    let truncate = match deleted {
+        Some(_) => format!("UPDATE {table} SET {} = TRUE", Ident::own(DELETED)),
+        None => format!("DELETE FROM {table}"),
+    };
+    if summary.rows == truncates {
+        plan.transaction.extend((!layout.targets.is_empty()).then(|| Step::new(truncate)));
+        return Ok(());
+    }
+
+    let missing = |key| Error::config(format!("table {} has no key column {key}", table.label()));
+    let keys = layout
+        .rules
+        .key
+        .iter()
+        .map(|key| layout.find(key).ok_or_else(|| missing(key)))
+        .collect::<Result<_>>()?;
+    let bindings = Binding::all(layout, row);
+    let order_by = layout.rules.order_by.as_ref().and_then(|name| layout.find(name));
+    let order_by = order_by.filter(|at| bindings[*at].absence != Absence::Always);
+    let mut outputs: Vec<_> = bindings.iter().flat_map(Binding::outputs).collect();
+    let order = format!("{}::{}", value::field(row, control::ORDER), SqlType::INTEGER);
+    let deletes =
+        format!("IFF({}, TRUE, FALSE)", value::is_marked(&value::field(row, control::DELETE)));
+    outputs.push(Output { name: "O".to_owned(), ty: SqlType::INTEGER, sql: order });
+    outputs.push(Output { name: "D".to_owned(), ty: SqlType::Boolean, sql: deletes });
+    let relation = source.typed(plan, &outputs, work_table);
+    let has_deletes = summary.rows > summary.value_rows + truncates;
+    let merge = Merge { layout, bindings, keys, order_by, deleted, has_deletes, relation };
+
+    // Nothing that came before a truncate matters, unless its rows are kept.
+    let wipes = |barrier: &Barrier| matches!(barrier, Barrier::Truncate(_)) && deleted.is_none();
+    let wiped = summary.barriers.iter().rposition(wipes);
+    let (mut statements, mut from) = (Vec::new(), None);
+    for (at, barrier) in summary.barriers.iter().enumerate().skip(wiped.unwrap_or(0)) {
+        if Some(at) != wiped {
+            statements.push(merge.statement(from, Some(barrier.order()))?);
+        }
+        from = Some(match *barrier {
+            Barrier::Truncate(order) => {
+                statements.push(truncate.clone());
+                order + 1
+            }
+            Barrier::Move(order) => {
+                statements.extend(merge.copy_to_new_key(order));
+                order
+            }
+        });
+    }
+    statements.push(merge.statement(from, None)?);
+    let step = |sql| Step { binds: merge.relation.binds.clone(), ..Step::new(sql) };
+    plan.transaction.extend(statements.into_iter().map(step));
+    Ok(())
+}
+
+impl Merge<'_> {
+    fn name(&self, at: usize) -> &Ident {
+        &self.layout.targets[at].column.name
+    }
+
+    fn key_list(&self) -> String {
+        list(self.keys.iter().map(|at| format!("R.C{at}")))
+    }
+
+    /// The condition that the stored row `T` has the key of `from`.
+    fn matches(&self, from: &str) -> String {
+        let equal = self
+            .keys
+            .iter()
+            .map(|&at| format!("T.{} = {}", self.name(at), self.bindings[at].read(from)));
+        joined(equal.chain(self.keys.iter().filter_map(|&at| self.bounds(at))), " AND ")
+    }
+
+    /// Lets Snowflake skip the partitions that cannot hold any of the keys.
+    fn bounds(&self, at: usize) -> Option<String> {
+        let target = &self.layout.targets[at];
+        let (least, greatest) = match (
+            target.feeds.iter().map(|feed| feed.range.clone()).reduce(KeyRange::join)??,
+            &target.column.ty,
+        ) {
+            (KeyRange::Integers(least, greatest), SqlType::Number { .. }) => {
+                (least.to_string(), greatest.to_string())
+            }
+            (KeyRange::Dates(least, greatest), SqlType::Date) => {
+                let date = |text| format!("TO_DATE({}, 'AUTO')", literal(text));
+                (date(&least), date(&greatest))
+            }
+            _ => return None,
+        };
+        Some(format!("T.{} BETWEEN {least} AND {greatest}", target.column.name))
+    }
+
+    /// The condition that `from` is no older than the stored row. A delete need not give its age.
+    fn is_fresh(&self, from: &str) -> Option<String> {
+        let (name, at) = self.order_by.map(|at| (self.name(at), at))?;
+        Some(format!("({from}.C{at} IS NULL OR T.{name} IS NULL OR {from}.C{at} >= T.{name})"))
+    }
+
+    /// Whether a key's last row says everything, so that the earlier ones can be dropped unread.
+    fn last_row_wins(&self) -> bool {
+        let all_deletes = self.layout.summary.value_rows == 0;
+        let partly_given = |binding: &Binding<'_>| match binding.absence {
+            Absence::When(_) => true,
+            Absence::Always => self.has_deletes && !all_deletes,
+            Absence::Never => false,
+        };
+        self.deleted.is_none()
+            && !self.bindings.iter().any(partly_given)
+            && (self.order_by.is_none() || !self.has_deletes || all_deletes)
+    }
+
+    fn last_rows(&self, filter: &str) -> String {
+        let newest =
+            self.order_by.map(|at| format!("R.C{at} DESC NULLS FIRST, ")).unwrap_or_default();
+        format!(
+            "SELECT R.* FROM {} R{filter} QUALIFY ROW_NUMBER() OVER (PARTITION BY {} ORDER BY {newest}R.O DESC) = 1",
+            self.relation.sql,
+            self.key_list()
+        )
+    }
+
+    /// One row a key, with each column's last given value since the key was last deleted.
+    fn folded_rows(&self, mut conditions: Vec<String>) -> String {
+        let (keys, table) = (self.key_list(), &self.layout.table);
+        let (mut join, mut newest_so_far) = (String::new(), String::new());
+        if let Some(at) = self.order_by {
+            conditions.extend(self.is_fresh("R"));
+            join = format!(" LEFT JOIN {table} T ON {}", self.matches("R"));
+            newest_so_far = format!(
+                " QUALIFY R.C{at} IS NULL OR R.C{at} >= MAX(R.C{at}) OVER \
+                 (PARTITION BY {keys} ORDER BY R.O ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)"
+            );
+        }
+        let mut rows = format!(
+            "SELECT R.* FROM {} R{join}{}{newest_so_far}",
+            self.relation.sql,
+            filter(&conditions)
+        );
+        if self.has_deletes && self.deleted.is_none() {
+            rows = format!(
+                "SELECT R.* FROM ({rows}) R QUALIFY R.O >= MAX(IFF(R.D, R.O, -1)) OVER (PARTITION BY {keys})"
+            );
+        }
+        let column = |binding: &Binding<'_>| {
+            let at = binding.index;
+            let absent = match binding.absence {
+                _ if self.keys.contains(&at) => return Some(format!("R.C{at}")),
+                Absence::Always => return None,
+                _ if self.deleted == Some(at) => "FALSE".to_owned(),
+                _ if self.order_by == Some(at) => format!("R.C{at} IS NULL"),
+                Absence::Never => "R.D".to_owned(),
+                Absence::When(_) => format!("R.D OR R.A{at}"),
+            };
+            Some(format!(
+                "MAX_BY(R.C{at}, IFF({absent}, NULL, R.O)) AS C{at}, BOOLAND_AGG({absent}) AS A{at}"
+            ))
+        };
+        format!(
+            "SELECT {}, MAX_BY(R.D, R.O) AS D, BOOLOR_AGG(R.D) AS WAS_DELETED, BOOLAND_AGG(R.D) AS ONLY_DELETED \
+             FROM ({rows}) R GROUP BY {keys}",
+            list(self.bindings.iter().filter_map(column))
+        )
+    }
+
+    /// What a stored row's column becomes; `None` if it stays.
+    fn assignment(&self, binding: &Binding<'_>, folded: bool) -> Option<String> {
+        let (column, at) = (&binding.target.column, binding.index);
+        let stored = format!("T.{}", column.name);
+        // A key that was deleted and came back is a new row, which owes nothing to the stored one.
+        let kept = match &column.fallback {
+            _ if !folded || !self.has_deletes || self.deleted.is_some() => None,
+            Fallback::Generated => None,
+            Fallback::Null => Some(format!("IFF(S.WAS_DELETED, NULL, {stored})")),
+            Fallback::Default(default) => Some(format!("IFF(S.WAS_DELETED, {default}, {stored})")),
+        };
+        let value = match binding.absence {
+            _ if self.keys.contains(&at) => return None,
+            Absence::Always => kept?,
+            _ if folded => {
+                format!("IFF(S.A{at}, {}, {})", kept.unwrap_or(stored), binding.read("S"))
+            }
+            _ => binding.read("S"),
+        };
+        Some(format!("{} = {value}", column.name))
+    }
+
+    /// Merges the rows whose order is at least `from` and less than `until`.
+    fn statement(&self, from: Option<u64>, until: Option<u64>) -> Result<String> {
+        let phase = [
+            from.map(|order| format!("R.O >= {order}")),
+            until.map(|order| format!("R.O < {order}")),
+        ];
+        let (phase, folded) =
+            (phase.into_iter().flatten().collect::<Vec<_>>(), !self.last_row_wins());
+        let rows = if folded { self.folded_rows(phase) } else { self.last_rows(&filter(&phase)) };
+        let mut sql =
+            format!("MERGE INTO {} T USING ({rows}) S ON {}", self.layout.table, self.matches("S"));
+        let mut when = |state: &str, conditions: [Option<String>; 2], action: String| {
+            let conditions =
+                conditions.into_iter().flatten().map(|condition| format!(" AND {condition}"));
+            sql += &format!(" WHEN {state}{} THEN {action}", conditions.collect::<String>());
+        };
+        let (fresh, hard) =
+            (self.is_fresh("S").filter(|_| !folded), self.has_deletes && self.deleted.is_none());
+        let has_values = self.layout.summary.value_rows > 0;
+        if hard {
+            when("MATCHED", [Some("S.D".to_owned()), fresh.clone()], "DELETE".to_owned());
+        }
+        let assignments =
+            list(self.bindings.iter().filter_map(|binding| self.assignment(binding, folded)));
+        if (has_values || !hard) && !assignments.is_empty() {
+            when(
+                "MATCHED",
+                [hard.then(|| "NOT S.D".to_owned()), fresh],
+                format!("UPDATE SET {assignments}"),
+            );
+        }
+        let alive = self
+            .has_deletes
+            .then(|| (if hard { "NOT S.D" } else { "NOT S.ONLY_DELETED" }).to_owned());
+        for Insertion { only, columns, values } in Insertion::all(self.layout, &self.bindings, "S")?
+        {
+            if has_values {
+                let only = only.map(|(condition, _)| condition);
+                when(
+                    "NOT MATCHED",
+                    [alive.clone(), only],
+                    format!("INSERT ({columns}) VALUES ({values})"),
+                );
+            }
+        }
+        Ok(sql)
+    }
+
+    /// Stores the row that the change at `order` deletes under the key of the change after it, so
+    /// that the columns which that change leaves alone have a value to keep.
+    fn copy_to_new_key(&self, order: u64) -> [String; 2] {
+        let table = &self.layout.table;
+        let row =
+            |order: u64| format!("(SELECT R.* FROM {} R WHERE R.O = {order})", self.relation.sql);
+        let copied = self.bindings.iter().filter(|binding| {
+            self.keys.contains(&binding.index)
+                || !matches!(binding.target.column.ty, SqlType::Unsupported(_))
+        });
+        let columns = list(copied.clone().map(|binding| binding.target.column.name.to_string()));
+        let values = list(copied.map(|binding| match self.keys.contains(&binding.index) {
+            true => binding.read("N"),
+            false => format!("T.{}", binding.target.column.name),
+        }));
+        let (old, new) = (row(order), row(order + 1));
+        [
+            format!("DELETE FROM {table} T USING {new} S WHERE {}", self.matches("S")),
+            format!(
+                "INSERT INTO {table} ({columns}) SELECT {values} FROM {table} T, {old} S, {new} N WHERE {}",
+                self.matches("S")
+            ),
+        ]
+    }
+}
+
+fn filter(conditions: &[String]) -> String {
+    if conditions.is_empty() {
+        String::new()
+    } else {
+        format!(" WHERE {}", joined(conditions, " AND "))
+    }
+}

@@ -1,0 +1,102 @@
+use std::fmt::Write;
+
+use crate::base::{TableName, literal};
+
+/// Snowflake's code for the block's `fenced` exception.
+pub const FENCED_CODE: &str = "020001";
+
+/// What Snowflake must report of a step.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Expect {
+    Anything,
+    Inserted(u64),
+    /// The sum of a COPY's `rows_loaded`.
+    Loaded(u64),
+    /// That it moved the scope's one row.
+    Fence,
+}
+
+#[derive(Clone)]
+pub struct Step {
+    pub sql: String,
+    pub binds: Vec<String>,
+    pub expect: Expect,
+}
+
+impl Step {
+    pub fn new(sql: String) -> Self {
+        Self { sql, binds: Vec::new(), expect: Expect::Anything }
+    }
+
+    pub fn expecting(self, expect: Expect) -> Self {
+        Self { expect, ..self }
+    }
+}
+
+/// Everything that a commit runs once its tables are ready.
+#[derive(Default)]
+pub struct Plan {
+    /// Whether steps may have binds, which holds only for a statement that runs alone.
+    pub takes_binds: bool,
+    /// The fence rules out a second load, so COPY need not consult its load history; whether a
+    /// rollback erases that history is not documented.
+    pub is_fenced: bool,
+    /// A table logs errors, and would set a bad row aside instead of failing the statement.
+    pub logs_errors: bool,
+    /// Fills work tables, outside the transaction.
+    pub setup: Vec<Step>,
+    pub transaction: Vec<Step>,
+    /// To drop afterwards.
+    pub work_tables: Vec<TableName>,
+}
+
+impl Plan {
+    pub fn runs_alone(&self) -> bool {
+        self.transaction.len() == 1 && !self.is_fenced && !self.logs_errors
+    }
+
+    /// The transaction as one statement, so that a client that dies holds no lock.
+    pub fn request(&self) -> Step {
+        match &self.transaction[..] {
+            [only] if self.runs_alone() => only.clone(),
+            _ => self.request_after([]),
+        }
+    }
+
+    /// As [`Plan::request`], with other steps at the start of the transaction.
+    pub fn request_after(&self, first: impl IntoIterator<Item = Step>) -> Step {
+        // The block is a literal, not `$$`-quoted, because a name or a value may hold `$$`.
+        Step::new(format!("EXECUTE IMMEDIATE {}", literal(&self.block(&Vec::from_iter(first)))))
+    }
+
+    pub fn block(&self, first: &[Step]) -> String {
+        let mut block = String::from(
+            "DECLARE\n  loaded INTEGER;\n  \
+             fenced EXCEPTION (-20001, 'snowsink: another writer has the scope');\n  \
+             miscounted EXCEPTION (-20002, 'snowsink: the rows loaded are not as many as the rows sent');\n\
+             BEGIN\n",
+        );
+        if self.logs_errors {
+            block += "  ALTER SESSION SET OPT_OUT_ERROR_LOGGING = TRUE;\n";
+        }
+        block += "  BEGIN TRANSACTION;\n";
+        for Step { sql, expect, .. } in first.iter().chain(&self.transaction) {
+            let _ = writeln!(block, "  {sql};");
+            let _ = match expect {
+                Expect::Anything => Ok(()),
+                Expect::Fence => {
+                    writeln!(block, "  IF (SQLROWCOUNT <> 1) THEN RAISE fenced; END IF;")
+                }
+                Expect::Inserted(rows) => {
+                    writeln!(block, "  IF (SQLROWCOUNT <> {rows}) THEN RAISE miscounted; END IF;")
+                }
+                Expect::Loaded(rows) => writeln!(
+                    block,
+                    "  SELECT SUM(\"rows_loaded\") INTO :loaded FROM TABLE(RESULT_SCAN(LAST_QUERY_ID()));\n  \
+                     IF (loaded <> {rows}) THEN RAISE miscounted; END IF;"
+                ),
+            };
+        }
+        block + "  COMMIT;\nEXCEPTION\n  WHEN OTHER THEN\n    ROLLBACK;\n    RAISE;\nEND"
+    }
+}

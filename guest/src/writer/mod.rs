@@ -1,0 +1,105 @@
+//! Takes pages, stages their rows as they pile up, and hands over a part.
+
+mod tables;
+
+use crate::base::{Error, LoadId, Result};
+use crate::decode::{Body, Page, Pass, Schemas, Written};
+use crate::destination::Destination;
+use crate::encode::parquet::Encoder;
+use crate::part::Part;
+use tables::{OpenTables, Stager};
+
+pub struct Writer {
+    destination: Destination,
+    skip_bad: bool,
+    dry_run: bool,
+    tables: Option<OpenTables>,
+    encoder: Encoder,
+    schemas: Schemas,
+}
+
+/// Which table a page is for, as far as its host knows.
+pub struct Route {
+    pub table: Option<String>,
+    /// What the source calls itself.
+    pub name: Option<String>,
+}
+
+impl Writer {
+    pub fn open(destination: Destination, skip_bad: bool, dry_run: bool) -> Result<Self> {
+        if !dry_run {
+            destination.client()?;
+        }
+        let replaces =
+            destination.config.all_rules().any(|rules| rules.mode == crate::config::Mode::Replace);
+        if skip_bad && replaces {
+            return Err(Error::config(
+                "mode replace cannot be used with dead letters: the table would lose those rows",
+            ));
+        }
+        Ok(Self {
+            destination,
+            skip_bad,
+            dry_run,
+            tables: None,
+            encoder: Encoder::default(),
+            schemas: Schemas::default(),
+        })
+    }
+
+    pub fn write(
+        &mut self,
+        load: &LoadId,
+        route: &Route,
+        page: &Page,
+        body: &Body,
+    ) -> Result<Written> {
+        let Self { destination, encoder, dry_run, .. } = self;
+        destination.check_age(load)?;
+        self.tables.take_if(|tables| tables.load != *load);
+        let tables = self.tables.get_or_insert_with(|| {
+            destination.tag(Some(load));
+            OpenTables::new(load.clone())
+        });
+        // Staging comes first, so that a call which fails can be repeated with the same page.
+        tables.stage_full(&mut Stager { destination, encoder, dry_run: *dry_run })?;
+
+        let mut known_bad = body.faults();
+        loop {
+            let mut pass = Pass::new(page, self.skip_bad, known_bad);
+            let mut attempt = tables.attempt(destination, route);
+            let decoded = body.decode(&mut pass, &mut attempt, &mut self.schemas);
+            let (written, clean) = pass.finish();
+            if decoded.is_ok() && clean {
+                return Ok(written);
+            }
+            attempt.undo();
+            decoded.map_err(|error| match error.kind {
+                crate::base::Kind::BadRecord if error.at.is_none() => error.at(page.start.clone()),
+                _ => error,
+            })?;
+            known_bad = written.rejects.into_iter().collect();
+        }
+    }
+
+    pub fn prepare(&mut self, load: &LoadId) -> Result<Vec<u8>> {
+        let Self { destination, encoder, dry_run, .. } = self;
+        self.tables.take_if(|tables| tables.load != *load);
+        if let Some(tables) = &mut self.tables {
+            tables.stage_rest(&mut Stager { destination, encoder, dry_run: *dry_run })?;
+        }
+        let identity = destination
+            .config
+            .connection
+            .as_ref()
+            .ok()
+            .filter(|_| !*dry_run)
+            .map(|connection| connection.identity());
+        Part::new(
+            identity,
+            load,
+            self.tables.take().map(OpenTables::into_staged).unwrap_or_default(),
+        )
+        .to_bytes()
+    }
+}

@@ -1,0 +1,222 @@
+//! The tables that one writer has rows for in one load.
+
+use foldhash::HashMap;
+
+use super::Route;
+use crate::base::{Error, LoadId, Result, TableName};
+use crate::columns::{Batch, Checkpoint};
+use crate::config::Method;
+use crate::decode::Tables;
+use crate::destination::{Destination, Spool, fits_one_request};
+use crate::encode::json;
+use crate::encode::parquet::Encoder;
+use crate::part::Staged;
+
+/// Rows are staged at about this size. Larger files would load no quicker, since Snowflake reads
+/// files side by side, and the last upload could overlap with less.
+const FILE_BYTES: usize = 16 << 20;
+/// Rows take several times as much room once they are JSON.
+const SPOOL_BYTES: usize = 4 << 20;
+/// For all tables together.
+const HELD_BYTES: usize = 48 << 20;
+const MAX_TABLES: usize = 10_000;
+
+pub struct Stager<'w> {
+    pub destination: &'w Destination,
+    pub encoder: &'w mut Encoder,
+    pub dry_run: bool,
+}
+
+struct OpenTable {
+    name: TableName,
+    batch: Batch,
+    /// What the batch held when it was last measured.
+    bytes: usize,
+    staged: Staged,
+    spool: Option<Spool>,
+}
+
+pub struct OpenTables {
+    pub load: LoadId,
+    tables: Vec<OpenTable>,
+    by_name: HashMap<TableName, usize>,
+    by_source_table: HashMap<String, usize>,
+    /// Those that the last page went to, each as it was before the page.
+    touched: HashMap<usize, Checkpoint>,
+}
+
+/// Lends batches to one reading of a page.
+pub struct Attempt<'t> {
+    open: &'t mut OpenTables,
+    destination: &'t Destination,
+    route: &'t Route,
+    tables_before: usize,
+    /// The table for records that name none.
+    fallback: Option<usize>,
+}
+
+impl OpenTables {
+    pub fn new(load: LoadId) -> Self {
+        let (tables, by_name, by_source_table, touched) = Default::default();
+        Self { load, tables, by_name, by_source_table, touched }
+    }
+
+    pub fn attempt<'t>(
+        &'t mut self,
+        destination: &'t Destination,
+        route: &'t Route,
+    ) -> Attempt<'t> {
+        Attempt { tables_before: self.tables.len(), open: self, destination, route, fallback: None }
+    }
+
+    /// Stages the tables that hold enough, and the largest while all of them hold too much.
+    pub fn stage_full(&mut self, stager: &mut Stager<'_>) -> Result<()> {
+        for (at, _) in self.touched.drain() {
+            self.tables[at].bytes = self.tables[at].batch.bytes();
+        }
+        let full = match (
+            stager.destination.config.load.method,
+            stager.destination.config.load.batch_size,
+        ) {
+            (Method::Insert, Some(0)) => 1,
+            (Method::Insert, _) => SPOOL_BYTES,
+            _ => FILE_BYTES,
+        };
+        loop {
+            let held: usize = self.tables.iter().map(|table| table.bytes).sum();
+            match self.tables.iter_mut().max_by_key(|table| table.bytes) {
+                Some(table) if table.bytes >= full || held > HELD_BYTES => {
+                    table.stage(stager, &self.load)?
+                }
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    /// Stages what is left, but for rows so few that the committer may send them with its statement.
+    pub fn stage_rest(&mut self, stager: &mut Stager<'_>) -> Result<()> {
+        for table in &mut self.tables {
+            let rows = table.batch.rows();
+            let untouched =
+                table.staged.files.is_empty() && table.spool.is_none() && !stager.dry_run;
+            if untouched
+                && fits_one_request(
+                    &stager.destination.config,
+                    rows.count.into(),
+                    json::size(&rows) as u64,
+                )
+            {
+                table.staged.inline.extend((rows.count > 0).then(|| rows.into_owned()));
+                table.batch.clear();
+            } else {
+                table.stage(stager, &self.load)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn into_staged(self) -> Vec<(TableName, Staged)> {
+        let finish = |OpenTable { name, batch, staged, spool, .. }| {
+            let (table_missing, spools) =
+                (!batch.table_exists(), spool.into_iter().map(|spool| spool.tag).collect());
+            (name, Staged { table_missing, spools, summary: batch.into_summary(), ..staged })
+        };
+        self.tables.into_iter().map(finish).collect()
+    }
+
+    fn open(&mut self, destination: &Destination, name: TableName) -> Result<usize> {
+        if let Some(at) = self.by_name.get(&name) {
+            return Ok(*at);
+        } else if self.tables.len() == MAX_TABLES {
+            return Err(Error::config(format!("one commit may write {MAX_TABLES} tables at most")));
+        }
+        destination.config.rules(&name)?;
+        let description =
+            if destination.client().is_ok() { destination.describe(&name)? } else { None };
+        let description = description.map(|description| description.settled());
+        let batch = Batch::new(destination.config.clone(), &name, description, &self.load)?;
+        self.by_name.insert(name.clone(), self.tables.len());
+        self.tables.push(OpenTable {
+            name,
+            batch,
+            bytes: 0,
+            staged: Staged::default(),
+            spool: None,
+        });
+        Ok(self.tables.len() - 1)
+    }
+}
+
+impl OpenTable {
+    fn stage(
+        &mut self,
+        Stager { destination, encoder, dry_run }: &mut Stager<'_>,
+        load: &LoadId,
+    ) -> Result<()> {
+        let rows = self.batch.rows();
+        match destination.config.load.method {
+            _ if rows.count == 0 => {}
+            _ if *dry_run => self.staged.discarded_bytes += json::size(&rows) as u64,
+            Method::Insert => self
+                .spool
+                .get_or_insert_with(|| Spool::new(destination))
+                .enqueue(&destination.config, &rows),
+            _ => self.staged.files.push(destination.upload(load, encoder, &rows)?),
+        }
+        self.batch.clear();
+        if let Some(spool) = &mut self.spool {
+            spool.send(destination, load)?;
+        }
+        self.bytes = 0;
+        Ok(())
+    }
+}
+
+impl Attempt<'_> {
+    /// Puts every table back as it was before the page.
+    pub fn undo(self) {
+        let open = self.open;
+        for (at, checkpoint) in open.touched.drain() {
+            open.tables[at].batch.restore(checkpoint);
+        }
+        open.tables.truncate(self.tables_before);
+        open.by_name.retain(|_, at| *at < self.tables_before);
+        open.by_source_table.retain(|_, at| *at < self.tables_before);
+    }
+
+    fn fallback_name(&self) -> Result<TableName> {
+        let config = &self.destination.config;
+        match (&self.route.table, &config.table, &self.route.name) {
+            (Some(routed), ..) => config.table_name(routed),
+            (_, Some(named), _) => Ok(named.clone()),
+            (.., Some(source)) => config.table_called(source),
+            _ => Err(Error::config("the input has no name to give its table")
+                .advise("set `table` (--table)")),
+        }
+    }
+}
+
+impl Tables for Attempt<'_> {
+    fn batch(&mut self, source_table: Option<&str>) -> Result<&mut Batch> {
+        let at = match (source_table.filter(|_| self.follows_source()), self.fallback) {
+            (None, Some(at)) => at,
+            (None, None) => {
+                *self.fallback.insert(self.open.open(self.destination, self.fallback_name()?)?)
+            }
+            (Some(name), _) if let Some(at) = self.open.by_source_table.get(name) => *at,
+            (Some(name), _) => {
+                let at = self
+                    .open
+                    .open(self.destination, self.destination.config.table_called(name)?)?;
+                *self.open.by_source_table.entry(name.to_owned()).or_insert(at)
+            }
+        };
+        let batch = &mut self.open.tables[at].batch;
+        self.open.touched.entry(at).or_insert_with(|| batch.checkpoint());
+        Ok(batch)
+    }
+
+    fn follows_source(&self) -> bool {
+        self.route.table.is_none() && self.destination.config.table.is_none()
+    }
+}
