@@ -14,7 +14,7 @@ pub fn explain(destination: &Destination, tables: &BTreeMap<TableName, Staged>) 
     let (config, load) = (&destination.config, LoadId::parse("0-00000000")?);
     let (mut text, mut statements, mut layouts, mut sources) =
         (String::new(), Vec::new(), Vec::new(), Vec::new());
-    let inline = fits_inline(config, tables);
+    let (inline, streams) = (fits_inline(config, tables), config.load.method == Method::Streaming);
     for (table, staged) in tables {
         let description = if staged.table_missing || destination.client().is_err() {
             None
@@ -39,7 +39,11 @@ pub fn explain(destination: &Destination, tables: &BTreeMap<TableName, Staged>) 
                 )
             }
         };
-        let method = if matches!(source, Source::Files(..)) { "copy" } else { "insert" };
+        let method = match source {
+            _ if streams => "streaming",
+            Source::Files(..) => "copy",
+            _ => "insert",
+        };
         let state = if description.is_some() { "exists" } else { "new" };
         let (records, mode) = (staged.summary.records, layout.rules.mode.name());
         let _ =
@@ -55,8 +59,9 @@ pub fn explain(destination: &Destination, tables: &BTreeMap<TableName, Staged>) 
     }
     let plan =
         super::plan(&layouts, &sources, false, false, || destination.work_table(&load, "TYPED"))?;
-    statements.extend(plan.setup.iter().map(|step| step.sql.clone()));
+    statements.extend(plan.setup.iter().filter(|_| !streams).map(|step| step.sql.clone()));
     match &plan.transaction[..] {
+        [_, ..] if streams => {}
         [] => text += "There is nothing to load.\n",
         [only] => statements.push(only.sql.clone()),
         _ => statements.push(plan.block(&[])),

@@ -1,9 +1,12 @@
 //! Lands the parts of a load together: tables first, then one transaction, then the clean-up.
 
+mod any;
 mod explain;
+mod files;
 mod report;
 mod scope;
 mod sources;
+mod stream;
 mod tables;
 
 use std::collections::BTreeMap;
@@ -14,6 +17,7 @@ use crate::destination::Destination;
 use crate::part::{self, Part, Staged};
 use crate::snowflake::{Once, Statement};
 use crate::sql::{self, Expect, Layout, Plan, Source, Step};
+pub use any::AnyCommitter;
 pub use report::{Receipt, Report};
 use scope::Advance;
 pub use scope::Scope;

@@ -22,6 +22,12 @@ pub struct Report {
     tables: Vec<TableReport>,
     pub files: u64,
     pub bytes_staged: u64,
+    /// Records in files that pipes were told of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queued: Option<u64>,
+    /// Records in files that pipes have reported as loaded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loaded_by_pipe: Option<u64>,
     pub query_ids: Vec<String>,
     pub warnings: Vec<String>,
 }

@@ -29,12 +29,17 @@ pub struct Advance {
     ledger: Option<Step>,
 }
 
+/// Stands for a scope in the names of tables and channels.
+pub(super) fn digest(destination: &Destination, name: &str) -> Result<String> {
+    if name.is_empty() {
+        return Err(Error::config("a scope's name cannot be empty"));
+    }
+    Ok(hex::encode_upper(&destination.platform.sha256(name.as_bytes())[..16]))
+}
+
 impl Scope {
     fn new(destination: &Destination, name: &str) -> Result<Self> {
-        if name.is_empty() {
-            return Err(Error::config("a scope's name cannot be empty"));
-        }
-        let digest = hex::encode_upper(&destination.platform.sha256(name.as_bytes())[..16]);
+        let digest = digest(destination, name)?;
         let table = |kind: &str| destination.config.own_table(format!("_SNOWSINK_{kind}_{digest}"));
         let fence = Fence { watermark: table("SCOPE"), ledger: table("LEDGER") };
         Ok(Self { name: name.to_owned(), fence, held: Mark::default(), verified: false })

@@ -6,12 +6,12 @@ use std::rc::Rc;
 use super::platform::Wasi;
 use super::types::{self, loader};
 use crate::base::{LoadId, Result as Outcome, Secret};
-use crate::commit::{Committer, Progress, Receipt, Scope};
+use crate::commit::{AnyCommitter, Progress};
 use crate::config::{Config, Method};
 use crate::destination::{Destination, Host, Traits};
 use crate::doctor::{self, Needs};
 use crate::part::Part;
-use crate::writer::Writer;
+use crate::writer::{FileWriter, Writer};
 
 type Result<T> = std::result::Result<T, loader::Error>;
 
@@ -24,7 +24,12 @@ fn destination(config: &str) -> Outcome<Destination> {
 }
 
 fn parts(parts: Vec<Vec<u8>>) -> Outcome<Vec<Part>> {
-    parts.iter().map(|bytes| Part::from_bytes(bytes)).collect()
+    parts.into_iter().map(Part::from_bytes).collect()
+}
+
+pub enum AnyWriter {
+    Tables(Box<Writer>),
+    Files(Box<FileWriter>),
 }
 
 struct Sink;
@@ -32,8 +37,8 @@ struct Sink;
 types::export!(Sink with_types_in types);
 
 impl loader::Guest for Sink {
-    type Writer = RefCell<Writer>;
-    type Committer = RefCell<Committer>;
+    type Writer = RefCell<AnyWriter>;
+    type Committer = RefCell<AnyCommitter>;
 
     fn describe() -> String {
         let version = env!("CARGO_PKG_VERSION");
@@ -52,7 +57,10 @@ impl loader::Guest for Sink {
 
     fn check(config: String) -> Result<Vec<loader::Finding>> {
         let (config, Host { platform, token }) = (Config::parse(&config)?, HOST.with(Host::clone));
-        let needs = Needs { stage: config.load.method != Method::Insert, warehouse: true };
+        let needs = Needs {
+            stage: !matches!(config.load.method, Method::Insert | Method::Streaming),
+            warehouse: !matches!(config.load.method, Method::Files | Method::Streaming),
+        };
         let findings =
             doctor::check(platform, config.connection?, token, config.table.as_ref(), needs);
         Ok(findings.into_iter().map(Into::into).collect())
@@ -63,28 +71,48 @@ impl loader::Guest for Sink {
     }
 
     fn position(config: String, scope: String) -> Result<Option<String>> {
-        Ok(Scope::peek(&destination(&config)?, &scope)?)
+        Ok(AnyCommitter::peek(&destination(&config)?, &scope)?)
     }
 }
 
-impl loader::GuestWriter for RefCell<Writer> {
+impl loader::GuestWriter for RefCell<AnyWriter> {
     fn open(config: String, skip_bad: bool, dry_run: bool) -> Result<loader::Writer> {
-        Ok(loader::Writer::new(Self::new(Writer::open(destination(&config)?, skip_bad, dry_run)?)))
+        let destination = destination(&config)?;
+        Ok(loader::Writer::new(Self::new(match destination.config.load.method {
+            Method::Files => {
+                AnyWriter::Files(FileWriter::open(destination, skip_bad, dry_run)?.into())
+            }
+            _ => AnyWriter::Tables(Writer::open(destination, skip_bad, dry_run)?.into()),
+        })))
     }
 
     fn write(&self, load: String, page: loader::Page) -> Result<loader::Written> {
-        let (route, page, body) = types::page(page)?;
-        Ok(self.borrow_mut().write(&LoadId::parse(&load)?, &route, &page, &body)?.into())
+        let load = LoadId::parse(&load)?;
+        let written = match &mut *self.borrow_mut() {
+            AnyWriter::Tables(writer) => {
+                let (route, page, body) = types::page(page)?;
+                writer.write(&load, &route, &page, &body)
+            }
+            AnyWriter::Files(writer) => {
+                let (computed, page, messages) = types::messages(page)?;
+                writer.write(&load, &computed, &page, &messages)
+            }
+        };
+        Ok(written?.into())
     }
 
     fn prepare(&self, load: String) -> Result<Vec<u8>> {
-        Ok(self.borrow_mut().prepare(&LoadId::parse(&load)?)?)
+        let load = LoadId::parse(&load)?;
+        Ok(match &mut *self.borrow_mut() {
+            AnyWriter::Tables(writer) => writer.prepare(&load),
+            AnyWriter::Files(writer) => writer.prepare(&load),
+        }?)
     }
 }
 
-impl loader::GuestCommitter for RefCell<Committer> {
+impl loader::GuestCommitter for RefCell<AnyCommitter> {
     fn open(config: String, scope: Option<String>) -> Result<loader::Committer> {
-        Ok(loader::Committer::new(Self::new(Committer::open(
+        Ok(loader::Committer::new(Self::new(AnyCommitter::open(
             destination(&config)?,
             scope.as_deref(),
         )?)))
@@ -120,8 +148,7 @@ impl loader::GuestCommitter for RefCell<Committer> {
     }
 
     fn settle(&self) -> Result<loader::Receipt> {
-        // A transaction is never only queued.
-        Ok(Receipt::default().into())
+        Ok(self.borrow_mut().settle()?.into())
     }
 
     fn abort(&self, load: String) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::base::{Error, Kind, Place, Result};
 use crate::columns::Op;
 use crate::commit::Receipt;
 use crate::config::connection::Connection;
-use crate::decode::{Body, Change, Page, Written};
+use crate::decode::{Body, Change, Messages, Page, Written};
 use crate::destination::Traits;
 use crate::doctor::Finding;
 use crate::writer::Route;
@@ -105,4 +105,31 @@ pub fn page(page: loader::Page) -> Result<(Route, Page, Body)> {
     let table = route.into_iter().find_map(|(key, value)| (key == "table").then_some(value));
     let changes = changes.into_iter().map(Into::into).collect();
     Ok((Route { table, name }, Page { sequence, start, lines, changes }, body))
+}
+
+/// The settings that were computed for a page.
+type Computed = Vec<(String, String)>;
+
+pub fn messages(page: loader::Page) -> Result<(Computed, Page, Messages)> {
+    let loader::Page { sequence, start, lines, route, changes, body, .. } = page;
+    let messages = match body {
+        loader::Body::JsonLines(bytes) | loader::Body::Debezium(bytes) => {
+            Messages::JsonLines(bytes.into())
+        }
+        loader::Body::JsonText(text) => Messages::JsonLines(text.into()),
+        loader::Body::Messages(messages) => Messages::Raw(messages),
+        loader::Body::Arrow(_) => {
+            let error = Error::config(
+                "`method: files` stages JSON or raw lines, not CSV, Parquet or Arrow",
+            );
+            return Err(
+                error.advise("read a CSV file with `--format lines`, or use another method")
+            );
+        }
+    };
+    let (start, changes) = (
+        Place { source: start.source, line: start.line },
+        changes.into_iter().map(Into::into).collect(),
+    );
+    Ok((route, Page { sequence, start, lines, changes }, messages))
 }

@@ -33,7 +33,8 @@ pub struct LoadSettings {
     pub allow_empty: bool,
     /// Rows in one `insert` request; 0 is a whole page. By default, what fits 1 MB.
     pub batch_size: Option<u32>,
-    /// How many unscoped `append` commits may run side by side. The default is 1.
+    /// How many unscoped `append` commits may run side by side. The default is 1, and 8 for
+    /// `streaming`.
     pub max_in_flight: Option<std::num::NonZeroU32>,
     /// Add columns for new fields, and lengthen text columns. The default is true.
     pub evolve: Option<bool>,
@@ -88,6 +89,10 @@ pub enum Method {
     Auto,
     Insert,
     Copy,
+    /// JSON Lines or raw files that stay in a stage, and that `snowpipe` may load.
+    Files,
+    /// Snowpipe Streaming, which needs no warehouse.
+    Streaming,
 }
 
 /// What the records do to the table.

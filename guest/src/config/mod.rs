@@ -1,7 +1,9 @@
 //! The `sink:` settings, from JSON to validated types.
 
 pub mod connection;
+mod files;
 mod load;
+mod method;
 mod read;
 mod rules;
 
@@ -12,6 +14,7 @@ use schemars::JsonSchema;
 
 use crate::base::{Error, Ident, Result, SqlType, TableName};
 use connection::{Connection, ConnectionSettings};
+pub use files::{Compression, FileRoute, FilesSettings};
 pub use load::*;
 pub use rules::TableRules;
 
@@ -23,12 +26,15 @@ struct SinkSettings {
     connection: ConnectionSettings,
     #[serde(flatten)]
     load: LoadSettings,
+    #[serde(flatten)]
+    files: FilesSettings,
 }
 
 pub struct Config {
     /// An error here means that none is configured, which a dry run allows.
     pub connection: Result<Connection>,
     pub load: LoadSettings,
+    pub files: FilesSettings,
     /// The table that the user named.
     pub table: Option<TableName>,
     pub timezone: Option<TimeZone>,
@@ -42,8 +48,15 @@ impl Config {
         let mut settings = read::object(json)?;
         let connection = read::take::<ConnectionSettings>(&mut settings);
         let load = read::take::<LoadSettings>(&mut settings);
+        let files = read::take::<FilesSettings>(&mut settings);
+        let given = method::Given::new(&connection, &load, &files);
         if let Some(key) = settings.keys().next() {
-            let known = [read::keys::<ConnectionSettings>(), read::keys::<LoadSettings>()].concat();
+            let known = [
+                read::keys::<ConnectionSettings>(),
+                read::keys::<LoadSettings>(),
+                read::keys::<FilesSettings>(),
+            ]
+            .concat();
             return Err(read::unknown_key("sink", key, known.into_iter()));
         }
         let configured = ["account", "dsn", "auth"].iter().any(|key| connection.contains_key(*key));
@@ -55,8 +68,9 @@ impl Config {
         };
         let load: LoadSettings = read::parse(load)?;
         let timezone = load.timezone.as_deref().map(timezone).transpose()?;
-        let tables = BTreeMap::new();
-        let mut config = Self { connection, load, table: None, timezone, database, schema, tables };
+        let (files, tables) = (read::parse(files)?, BTreeMap::new());
+        let mut config =
+            Self { connection, load, files, table: None, timezone, database, schema, tables };
         config.table =
             config.load.table.as_deref().map(|name| config.table_name(name)).transpose()?;
         for (name, own) in &config.load.tables {
@@ -64,6 +78,7 @@ impl Config {
             rules.validate().map_err(|error| error.during(format!("`sink.tables.{name}`")))?;
             config.tables.insert(config.table_name(name)?, rules);
         }
+        given.check(&config)?;
         config.validate()?;
         Ok(config)
     }

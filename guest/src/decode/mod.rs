@@ -3,11 +3,13 @@
 mod arrow;
 mod debezium;
 mod json;
+mod messages;
 mod pass;
 
 use crate::base::{Error, Place, Result};
 use crate::columns::{Batch, Op};
 pub use debezium::Schemas;
+pub use messages::Messages;
 pub use pass::{Pass, Written};
 
 pub struct Page {

@@ -64,6 +64,10 @@ impl Destination {
         self.link.as_ref().map(|(client, _)| &**client).map_err(Error::clone)
     }
 
+    pub fn shared_client(&self) -> Result<Rc<Client>> {
+        self.link.as_ref().map(|(client, _)| client.clone()).map_err(Error::clone)
+    }
+
     pub fn stage(&self) -> Result<&Stage> {
         self.link.as_ref().map(|(_, stage)| stage).map_err(Error::clone)
     }

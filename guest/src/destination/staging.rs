@@ -76,6 +76,9 @@ impl Spool {
             }
             self.queue.pop_front();
             (self.sent, self.resumed) = (self.sent + 1, false);
+            if reply.interrupted {
+                return Err(Error::failed("interrupted"));
+            }
         }
         Ok(())
     }

@@ -1,4 +1,6 @@
-//! Turns rows into what Snowflake reads. In both forms, a row is an object of its lanes.
+//! Turns rows into what Snowflake reads. For SQL to read, a row is an object of its lanes.
 
+pub mod compression;
 pub mod json;
+pub mod named;
 pub mod parquet;

@@ -26,7 +26,7 @@ pub struct Exchange<'a> {
     pub is_transient: fn(&Response) -> bool,
     /// How many attempts may have reached the server.
     pub sent: u32,
-    /// The server may have acted on an attempt, and did not say so.
+    /// The server may have acted on an attempt.
     pub in_doubt: bool,
     /// The host asked the call to give up.
     pub interrupted: bool,
@@ -101,7 +101,7 @@ impl<'a> Exchange<'a> {
     }
 
     /// From half of the doubling delay to all of it, so that clients spread out.
-    fn backoff(&self, attempt: u32) -> Duration {
+    pub fn backoff(&self, attempt: u32) -> Duration {
         let first = Duration::from_millis(self.policy.first_delay_ms.into());
         let longest = first.saturating_mul(2u32.saturating_pow(attempt - 1)).min(MAX_BACKOFF);
         let [jitter] = random(self.platform);

@@ -2,11 +2,13 @@
 //! describe it under delivery.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, LoadId, Result, TableName};
 use crate::columns::{Rows, Summary};
+use crate::config::FileRoute;
 
 const VERSION: u32 = 1;
 
@@ -17,6 +19,21 @@ pub struct Part {
     identity: Option<String>,
     load: String,
     tables: Vec<(TableName, Staged)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<Lines>,
+    /// What `lines` point into. It follows the JSON and a line break, so that it needs no escaping.
+    #[serde(skip)]
+    pub text: Vec<u8>,
+}
+
+/// One page's records for a file of `method: files`.
+#[derive(Serialize, Deserialize)]
+pub struct Lines {
+    pub route: FileRoute,
+    pub request_id: Option<String>,
+    pub sequence: u64,
+    pub records: u64,
+    pub bytes: Range<usize>,
 }
 
 /// One table's rows, and where they are.
@@ -43,22 +60,31 @@ pub struct StagedFile {
 
 impl Part {
     pub fn new(identity: Option<String>, load: &LoadId, tables: Vec<(TableName, Staged)>) -> Self {
-        Self { version: VERSION, identity, load: load.to_string(), tables }
+        let (lines, text) = Default::default();
+        Self { version: VERSION, identity, load: load.to_string(), tables, lines, text }
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        serde_json::to_vec(self)
-            .map_err(|cause| Error::failed(format!("cannot write a part: {cause}")))
+        let json = serde_json::to_vec(self)
+            .map_err(|cause| Error::failed(format!("cannot write a part: {cause}")))?;
+        Ok(if self.text.is_empty() { json } else { [&json[..], b"\n", &self.text].concat() })
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+    pub fn from_bytes(mut bytes: Vec<u8>) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {
             version: u32,
         }
-        match serde_json::from_slice::<Self>(bytes) {
-            Ok(part) if part.version == VERSION => Ok(part),
-            _ => Err(Error::config(match serde_json::from_slice(bytes) {
+        let (json, text) =
+            bytes.split_at(memchr::memchr(b'\n', &bytes).map_or(bytes.len(), |at| at + 1));
+        let is_whole =
+            |part: &Self| part.lines.iter().all(|lines| text.get(lines.bytes.clone()).is_some());
+        match serde_json::from_slice::<Self>(json) {
+            Ok(part) if part.version == VERSION && is_whole(&part) => {
+                bytes.drain(..json.len());
+                Ok(Self { text: bytes, ..part })
+            }
+            _ => Err(Error::config(match serde_json::from_slice(json) {
                 Ok(Versioned { version }) if version != VERSION => {
                     format!(
                         "a part has version {version}, and this snowsink reads {VERSION}; upgrade it"

@@ -1,4 +1,4 @@
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::credentials::Credentials;
@@ -15,6 +15,7 @@ pub struct Client {
     query_tag: RefCell<String>,
     pub(super) credentials: Credentials,
     pub(super) session: Session,
+    pub(super) outlived_interrupt: Cell<bool>,
 }
 
 impl Client {
@@ -30,6 +31,7 @@ impl Client {
             connection,
             query_tag: RefCell::new("snowsink".to_owned()),
             session: Session::default(),
+            outlived_interrupt: Cell::new(false),
         })
     }
 
@@ -51,10 +53,12 @@ impl Client {
         if !statement.once.as_ref().is_some_and(|once| once.resumed) {
             self.keep_alive()?;
         }
-        match self.connection.login {
+        let rows = match self.connection.login {
             Login::Password { .. } => session::run(self, statement),
             _ => sql_api::run(self, statement),
-        }
+        };
+        let interrupted = self.outlived_interrupt.take();
+        Ok(Rows { interrupted, ..rows? })
     }
 
     /// Sends a PUT, whose reply says where and how to upload.

@@ -137,7 +137,10 @@ impl<P: Protocol> Execution<'_, P> {
             Ok(Progress::Succeeded(_)) if interrupted && self.statement.once.is_none() => {
                 Err(reason)
             }
-            Ok(Progress::Succeeded(output)) => Ok(output),
+            Ok(Progress::Succeeded(output)) => {
+                self.client.outlived_interrupt.set(interrupted);
+                Ok(output)
+            }
             Ok(Progress::Failed(Error { code, query_id, .. })) => {
                 Err(Error { code, query_id, ..reason.advise("the statement was cancelled") })
             }

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Client, as_typed, fault};
 use crate::base::{Error, Kind, Method, Result, TableName};
 use crate::config::connection::escape;
-use crate::http;
+use crate::http::{self, Exchange};
 
 const MAX_FILES_A_REQUEST: usize = 5000;
 
@@ -42,12 +42,18 @@ pub struct FileReport {
 impl Pipe<'_> {
     /// Queues files, given by their path from the stage's root. Safe to repeat, since a pipe
     /// ignores a path that it has seen.
-    pub fn insert_files(&self, request_id: &str, paths: &[&str]) -> Result<()> {
+    pub fn insert_files(
+        &self,
+        exchange: &mut Exchange,
+        request_id: &str,
+        paths: &[&str],
+    ) -> Result<()> {
         for paths in paths.chunks(MAX_FILES_A_REQUEST) {
             let files: Vec<_> = paths.iter().map(|path| json!({"path": path})).collect();
             let body = json!({"files": files}).to_string();
             let query = [("requestId", request_id)];
             self.call::<serde::de::IgnoredAny>(
+                exchange,
                 Method::Post,
                 "insertFiles",
                 &query,
@@ -62,7 +68,7 @@ impl Pipe<'_> {
         let request_id = self.client.new_uuid();
         let mut query = vec![("requestId", request_id.as_str())];
         query.extend(mark.map(|mark| ("beginMark", mark)));
-        self.call(Method::Get, "insertReport", &query, &[])
+        self.call(&mut self.client.exchange(), Method::Get, "insertReport", &query, &[])
     }
 
     /// Every event since a time. Snowflake limits how often this may be asked.
@@ -72,7 +78,13 @@ impl Pipe<'_> {
         loop {
             let request_id = self.client.new_uuid();
             let query = [("requestId", request_id.as_str()), ("startTimeInclusive", &start)];
-            let report: Report = self.call(Method::Get, "loadHistoryScan", &query, &[])?;
+            let report: Report = self.call(
+                &mut self.client.exchange(),
+                Method::Get,
+                "loadHistoryScan",
+                &query,
+                &[],
+            )?;
             files.extend(report.files);
             match report.range_end_time {
                 Some(end) if report.complete_result == Some(false) && end != start => start = end,
@@ -83,6 +95,7 @@ impl Pipe<'_> {
 
     fn call<T: DeserializeOwned>(
         &self,
+        exchange: &mut Exchange,
         method: Method,
         action: &str,
         query: &[(&str, &str)],
@@ -91,10 +104,12 @@ impl Pipe<'_> {
         let name =
             [&self.name.database, &self.name.schema, &self.name.name].map(as_typed).join(".");
         let path = format!("/v1/data/pipes/{}/{action}{}", escape(&name), http::query(query));
-        let response =
-            self.client.call(&mut self.client.exchange(), method, |_| path.clone(), body)?;
+        let response = self.client.call(exchange, method, |_| path.clone(), body)?;
         match response.status {
-            200 => response.json(),
+            200 => {
+                exchange.in_doubt = true;
+                response.json()
+            }
             403 | 404 => Err(Error::new(
                 Kind::Config,
                 format!(

@@ -148,6 +148,6 @@ impl Call<'_> {
             return Err(Error::failed("Snowflake returned only part of a result"));
         }
         let columns = metadata.row_type.into_iter().map(|column| column.name).collect();
-        Ok(Rows { query_id, columns, rows })
+        Ok(Rows { query_id, columns, rows, interrupted: false })
     }
 }

@@ -37,6 +37,8 @@ pub struct Rows {
     pub query_id: String,
     pub columns: Vec<String>,
     pub rows: Vec<Row>,
+    /// The host asked to stop, too late for this `once` statement. Start nothing more.
+    pub interrupted: bool,
 }
 
 impl Rows {

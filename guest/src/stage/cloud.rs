@@ -11,8 +11,7 @@ use sha2::Sha256;
 use super::encrypt::Metadata;
 use crate::base::{Error, Kind, Method, Platform, Request, Response, Result, Secret};
 use crate::config::connection::escape;
-use crate::http::{self, header};
-use crate::snowflake::Client;
+use crate::http::{self, Exchange, header};
 
 pub type Headers = Vec<(String, String)>;
 
@@ -58,26 +57,26 @@ const WORTH_REPEATING: [&str; 5] =
     ["RequestTimeout", "BadDigest", "IncompleteBody", "Md5Mismatch", "XAmzContentChecksumMismatch"];
 
 pub fn put(
-    client: &Client,
+    platform: &dyn Platform,
+    exchange: &mut Exchange,
     cloud: &mut dyn Cloud,
     key: &str,
     body: &[u8],
     metadata: Option<&Metadata>,
 ) -> Result<Outcome> {
-    let platform = client.platform();
     let key = key.split('/').map(escape).collect::<Vec<_>>().join("/");
     let described = cloud.describe(platform, body, metadata);
-    let send = |cloud: &dyn Cloud| {
-        let mut exchange = client.exchange();
-        exchange.is_transient = |response| {
-            http::is_transient(response)
-                || error_code(response).is_some_and(|code| WORTH_REPEATING.contains(&code))
-        };
-        exchange.send(|_| {
+    exchange.is_transient = |response| {
+        http::is_transient(response)
+            || error_code(response).is_some_and(|code| WORTH_REPEATING.contains(&code))
+    };
+    let mut send = |cloud: &dyn Cloud| {
+        let response = exchange.send(|_| {
             let mut headers = described.clone();
             let url = cloud.sign(&key, body.len(), &mut headers, platform.now());
             Ok(Request { method: Method::Put, url, headers, body })
-        })
+        });
+        response.inspect(|response| exchange.in_doubt |= response.is_success())
     };
     let mut response = send(cloud)?;
     if cloud.follow(&response) || cloud.is_damaged(body, &response) {

@@ -11,9 +11,9 @@ use super::cloud::{self, Cloud, Outcome};
 use super::encrypt::{self, Material};
 use super::gcs::{self, Gcs};
 use super::s3::{self, S3};
-use crate::base::{Error, Result, Secret, literal};
+use crate::base::{Error, Platform, Result, Secret, literal};
 use crate::config::connection::{AzureCredential, ExternalStage, Origin, S3Keys, Store};
-use crate::http;
+use crate::http::{self, Exchange};
 use crate::snowflake::{Client, Statement};
 
 pub struct Target {
@@ -101,13 +101,19 @@ impl Target {
         })
     }
 
-    pub fn upload(&mut self, client: &Client, name: &str, file: &[u8]) -> Result<Outcome> {
+    pub fn upload(
+        &mut self,
+        platform: &dyn Platform,
+        exchange: &mut Exchange,
+        name: &str,
+        file: &[u8],
+    ) -> Result<Outcome> {
         let key = format!("{}{name}", self.prefix);
         if !self.is_internal {
-            return cloud::put(client, self.cloud.as_mut(), &key, file, None);
+            return cloud::put(platform, exchange, self.cloud.as_mut(), &key, file, None);
         }
-        let (body, metadata) = encrypt::seal(client.platform(), self.material.as_ref(), file)?;
-        cloud::put(client, self.cloud.as_mut(), &key, &body, Some(&metadata))
+        let (body, metadata) = encrypt::seal(platform, self.material.as_ref(), file)?;
+        cloud::put(platform, exchange, self.cloud.as_mut(), &key, &body, Some(&metadata))
     }
 }
 

@@ -9,7 +9,7 @@ mod s3;
 #[cfg(test)]
 mod tests;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
@@ -30,6 +30,7 @@ pub struct Stage {
     client: Rc<Client>,
     name: StageName,
     last: RefCell<Option<Located>>,
+    reached_store: Cell<bool>,
 }
 
 struct Located {
@@ -42,7 +43,20 @@ impl Stage {
     /// The stage that the config names. Makes no request.
     pub fn new(client: Rc<Client>) -> Self {
         let name = client.connection().stage.clone();
-        Self { client, name, last: RefCell::default() }
+        Self::named(client, name)
+    }
+
+    pub fn named(client: Rc<Client>, name: StageName) -> Self {
+        Self { client, name, last: RefCell::default(), reached_store: Cell::new(false) }
+    }
+
+    pub fn name(&self) -> &StageName {
+        &self.name
+    }
+
+    /// False only if the last upload failed and certainly stored nothing.
+    pub fn may_hold_last_upload(&self) -> bool {
+        self.reached_store.get()
     }
 
     /// Safe to repeat: it replaces a file of the same name. The store verifies a checksum.
@@ -52,6 +66,7 @@ impl Stage {
     }
 
     fn try_upload(&self, dir: &str, name: &str, bytes: &[u8]) -> Result<()> {
+        self.reached_store.set(false);
         self.client.keep_alive()?;
         let now = self.client.platform().now();
         let mut known = self.last.take().filter(|last| last.dir == dir && now < last.until);
@@ -61,7 +76,10 @@ impl Stage {
                 Some(located) => located,
                 None => self.locate(dir, name)?,
             };
-            match located.target.upload(&self.client, name, bytes)? {
+            let mut exchange = self.client.exchange();
+            let outcome = located.target.upload(self.client.platform(), &mut exchange, name, bytes);
+            self.reached_store.update(|earlier| earlier || exchange.in_doubt);
+            match outcome? {
                 cloud::Outcome::Stored => {
                     self.last.replace(
                         Some(located).filter(|last| last.target.cloud.serves_many_files()),

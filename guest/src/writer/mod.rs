@@ -1,5 +1,6 @@
 //! Takes pages, stages their rows as they pile up, and hands over a part.
 
+mod files;
 mod tables;
 
 use crate::base::{Error, LoadId, Result};
@@ -7,6 +8,7 @@ use crate::decode::{Body, Page, Pass, Schemas, Written};
 use crate::destination::Destination;
 use crate::encode::parquet::Encoder;
 use crate::part::Part;
+pub use files::FileWriter;
 use tables::{OpenTables, Stager};
 
 pub struct Writer {

@@ -27,6 +27,13 @@ pub struct Stager<'w> {
     pub dry_run: bool,
 }
 
+impl Stager<'_> {
+    /// Streamed rows all travel in the part. The host keeps such commits small.
+    fn keeps_rows(&self) -> bool {
+        self.destination.config.load.method == Method::Streaming && !self.dry_run
+    }
+}
+
 struct OpenTable {
     name: TableName,
     batch: Batch,
@@ -74,6 +81,9 @@ impl OpenTables {
         for (at, _) in self.touched.drain() {
             self.tables[at].bytes = self.tables[at].batch.bytes();
         }
+        if stager.keeps_rows() {
+            return Ok(());
+        }
         let full = match (
             stager.destination.config.load.method,
             stager.destination.config.load.batch_size,
@@ -99,12 +109,13 @@ impl OpenTables {
             let rows = table.batch.rows();
             let untouched =
                 table.staged.files.is_empty() && table.spool.is_none() && !stager.dry_run;
-            if untouched
-                && fits_one_request(
-                    &stager.destination.config,
-                    rows.count.into(),
-                    json::size(&rows) as u64,
-                )
+            if stager.keeps_rows()
+                || untouched
+                    && fits_one_request(
+                        &stager.destination.config,
+                        rows.count.into(),
+                        json::size(&rows) as u64,
+                    )
             {
                 table.staged.inline.extend((rows.count > 0).then(|| rows.into_owned()));
                 table.batch.clear();

@@ -182,5 +182,5 @@ fn rows(client: &Client, query_id: String, data: Value) -> Result<Rows> {
         return Err(Error::failed("Snowflake returned only part of a result"));
     }
     let columns = result.rowtype.into_iter().flatten().map(|column| column.name).collect();
-    Ok(Rows { query_id, columns, rows })
+    Ok(Rows { query_id, columns, rows, interrupted: false })
 }

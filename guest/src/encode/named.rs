@@ -1,0 +1,118 @@
+//! Rows as JSON Lines keyed by column, for Snowpipe Streaming. There no SQL picks a value's lane and
+//! casts it, so each is written in the form that Snowflake converts exactly to the column's type.
+
+use std::fmt::Write;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::base::{Error, Result, SqlType, Zone};
+use crate::columns::table::{Fallback, TableColumn};
+use crate::columns::{Cell, ColumnSummary, Item, LaneKind, Rows};
+use crate::scan::json::write_string;
+use crate::scan::number::Number;
+use crate::scan::time::Moment;
+
+/// Calls `take` with each row's line. `columns` are the table's, each with what feeds it.
+pub fn lines(
+    columns: &[(&TableColumn, &[ColumnSummary])],
+    rows: &Rows<'_>,
+    mut take: impl FnMut(&str),
+) -> Result<()> {
+    let by_field: foldhash::HashMap<_, _> =
+        rows.lanes.iter().map(|(field, lane)| (field.as_str(), lane)).collect();
+    let mut readers = Vec::new();
+    for (column, feeds) in columns {
+        let kinds = LaneKind::ALL.into_iter().filter(|kind| is_wanted(column, *kind));
+        let fields =
+            kinds.flat_map(|kind| feeds.iter().map(move |feed| kind.field(feed.name.as_str())));
+        let lanes = fields.filter_map(|field| by_field.get(field.as_str()));
+        let lanes: Vec<_> = lanes.map(|lane| (lane.kind(), lane.items().peekable())).collect();
+        let mut key = String::new();
+        write_string(&mut key, column.name.as_str());
+        readers.extend((!lanes.is_empty()).then(|| (column, key + ":", lanes)));
+    }
+
+    let mut line = String::new();
+    for row in 0..rows.count {
+        line.replace_range(.., "{");
+        for (column, key, lanes) in &mut readers {
+            // The first lane that has the row wins, but all of them must move past it.
+            let given = lanes
+                .iter_mut()
+                .map(|(kind, items)| Some((*kind, items.next_if(|(at, _)| *at == row)?.1)));
+            if let Some((kind, item)) = given.fold(None, Option::or) {
+                line.extend([if line.len() > 1 { "," } else { "" }, key]);
+                write_value(&mut line, &column.ty, kind, item).map_err(|fault| {
+                    Error::bad_record(format!("a value of column {} {fault}", column.name))
+                })?;
+            }
+        }
+        line.push_str("}\n");
+        take(&line);
+    }
+    Ok(())
+}
+
+fn is_wanted(column: &TableColumn, kind: LaneKind) -> bool {
+    match kind {
+        LaneKind::Unchanged => false,
+        // Elsewhere it is left out, since a VARIANT would keep a JSON null apart from NULL.
+        LaneKind::Null => column.fallback != Fallback::Null,
+        LaneKind::Spelling => matches!(column.ty, SqlType::Text(_) | SqlType::Variant),
+        _ => true,
+    }
+}
+
+/// Fractions travel as strings where the type allows, so that no JSON parser can round them.
+fn write_value(
+    out: &mut String,
+    ty: &SqlType,
+    kind: LaneKind,
+    item: Item<'_>,
+) -> Result<(), &'static str> {
+    use {LaneKind as L, SqlType as S};
+    let cell = match (item, kind) {
+        (_, L::Null) => Cell::Null,
+        (Item::Text(bytes), _) => {
+            let text = simdutf8::basic::from_utf8(bytes).or(Err("is not UTF-8"))?;
+            match (ty, kind) {
+                (S::Variant, L::Json | L::Numeral)
+                | (S::Object | S::Array | S::Vector { .. }, _) => {
+                    // A line break in checked JSON is white space.
+                    out.extend(text.split(['\n', '\r']));
+                }
+                (S::Binary(_), _) => write_string(
+                    out,
+                    &BASE64_STANDARD.encode(hex::decode(text).or(Err("is not hex"))?),
+                ),
+                _ => write_string(out, text),
+            }
+            return Ok(());
+        }
+        (Item::Integer(ticks), L::Microseconds | L::Nanoseconds) => {
+            let nanoseconds = i128::from(ticks) * if kind == L::Microseconds { 1000 } else { 1 };
+            let moment =
+                Moment::from_epoch(nanoseconds, !matches!(ty, S::Timestamp(Zone::None, _)))?;
+            let _ = write!(out, "\"{moment}\"");
+            return Ok(());
+        }
+        (Item::Float(value), _) if *ty == S::Variant && !value.is_finite() => {
+            return Err("is NaN or infinite, which streaming cannot put in a VARIANT");
+        }
+        (Item::Bool(value), _) => Cell::Bool(value),
+        (Item::Integer(value), _) => Cell::Number(Number::Integer(value)),
+        (Item::Decimal(decimal), _) => Cell::Number(Number::Decimal(decimal.trimmed())),
+        (Item::Float(value), _) => Cell::Float(value),
+    };
+    let is_bare = matches!(
+        (ty, cell),
+        (_, Cell::Null)
+            | (S::Variant | S::Boolean, _)
+            | (S::Number { .. }, Cell::Number(Number::Integer(_)))
+    );
+    let quote = if is_bare { "" } else { "\"" };
+    out.push_str(quote);
+    cell.spell(out);
+    out.push_str(quote);
+    Ok(())
+}
