@@ -18,6 +18,7 @@ class Case:
     modelled: bool = False
     # The table is there before the clock starts.
     existing: bool = False
+    # With none, the rows are to stay in the stage.
     tables: int = 1
     # How many cores the loader and the server may use; None is all.
     cores: int | None = None
@@ -38,6 +39,7 @@ MODES = {
 }
 SMALL = {"events.jsonl": "small.jsonl", "changes.jsonl": "small-changes.jsonl"}
 DEBEZIUM = "--format debezium --mode cdc --key id"
+FILES = "--method files --set sink.compression="
 
 SETS = {
     "formats": [
@@ -66,6 +68,13 @@ SETS = {
             Case(f"small-{mode}", SMALL[name], flags, existing=True, runs=1)
             for mode, (name, flags) in MODES.items()
         ),
+    ],
+    "methods": [
+        *(
+            Case(f"files-{codec.lower()}", "events.jsonl", FILES + codec, tables=0)
+            for codec in ("NONE", "GZIP", "DEFLATE", "RAW_DEFLATE", "ZSTD")
+        ),
+        Case("streaming", "events.jsonl", "--method streaming"),
     ],
     "width": [
         Case("json-array", "events.json"),

@@ -22,6 +22,7 @@ from bench.server.catalog import Catalog, NoSuchTable
 from bench.server.replies import api_result, driver_result, session
 from bench.server.run import Json, Run
 from bench.server.stage import IV_HEADER, KEY_HEADER, Upload
+from bench.server.streaming import CHANNEL
 from bench.server.warehouse import BUCKET, S3_ENDPOINT
 
 CHUNK_BYTES = 1 << 20
@@ -60,6 +61,8 @@ class Handler(BaseHTTPRequestHandler):
         if S3_ENDPOINT in self.headers["Host"]:
             key = unquote(url.path).removeprefix(f"/{BUCKET}").lstrip("/")
             return self.s3(key, parse_qs(url.query, keep_blank_values=True))
+        if url.path.startswith(("/v2/streaming/", "/oauth/")):
+            return self.streaming(url.path, parse_qs(url.query))
         try:
             self.snowflake(url.path, self.json_body())
         except NoSuchTable as table:
@@ -96,6 +99,20 @@ class Handler(BaseHTTPRequestHandler):
         elif path.startswith("/monitoring/"):
             data = {"queries": [{"status": "SUCCESS"}]}
         self.send_json({"success": True, "code": None, "message": None, "data": data})
+
+    def streaming(self, path: str, query: dict[str, list[str]]) -> None:
+        channels, found = self.run.channels, CHANNEL.search(path)
+        if not found:  # The ingest host's name, which also serves as a token.
+            b"".join(self.body())
+            return self.send(200, self.headers["Host"].encode())
+        if found[2]:
+            body = self.run.stage.spool(self.run.throttle(self.body()))
+            return self.send_json(channels.append(found[1], query["endOffsetToken"][0], body))
+        statuses = {
+            name: channels.status(name) for name in self.json_body().get("channel_names", [])
+        }
+        opened = {"next_continuation_token": "first", "channel_status": channels.status(found[1])}
+        self.send_json(opened if found[1] else {"channel_statuses": statuses})
 
     def s3(self, key: str, query: dict[str, list[str]]) -> None:
         stage = self.run.stage

@@ -11,6 +11,7 @@ from bench.server import sqltext
 from bench.server.catalog import Answer, Catalog
 from bench.server.model import LINK_BYTES_PER_SECOND, REQUEST_SECONDS, WAREHOUSE_SECONDS
 from bench.server.stage import Stage
+from bench.server.streaming import Channels
 from bench.server.warehouse import Warehouse
 
 Json = dict[str, Any]
@@ -20,6 +21,7 @@ class Run:
     def __init__(self, directory: Path, catalog: Catalog, rows: int, modelled: bool) -> None:
         self.stage = Stage(directory / "spool")
         self.warehouse = Warehouse(self.stage, catalog, rows)
+        self.channels = Channels()
         self.log = directory / "statements.log"
         self.log.write_text("")
         (directory / "requests.log").write_text("")
@@ -65,7 +67,10 @@ class Run:
 
     def report(self, tables: int) -> Json:
         server_cpu = time.process_time() - self.cpu_at_start
-        rows, sent_as = self.warehouse.audit(tables)
+        if self.channels.appends:
+            rows, sent_as = self.channels.rows(), "streamed JSON gzip"
+        else:
+            rows, sent_as = self.warehouse.audit(tables) if tables else self.stage.audit()
         return {
             "server_cpu": server_cpu,
             "sent": self.stage.bytes_received,

@@ -7,6 +7,7 @@ import os
 import shutil
 import threading
 import uuid
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,8 @@ MASTER_KEY = os.urandom(16)
 KEY_HEADER, IV_HEADER = "x-amz-meta-x-amz-key", "x-amz-meta-x-amz-iv"
 BLOCK = 16
 CODECS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd"}
+# These have no magic number, so a file's suffix tells.
+ZLIB_WINDOWS = {"deflate": zlib.MAX_WBITS, "raw_deflate": -zlib.MAX_WBITS}
 
 
 def decrypt(key: bytes, mode: modes.ECB | modes.CBC, data: bytes) -> bytes:
@@ -57,11 +60,13 @@ class Upload:
         footer = self.tail(int.from_bytes(end[:4], "little") + len(end))
         return int(pq.read_metadata(pa.BufferReader(footer)).num_rows)
 
-    def count(self, header_lines: int) -> tuple[int, str]:
+    def count(self, header_lines: int, name: str = "") -> tuple[int, str]:
         """Decode the whole object, and return its rows and its format."""
         data = self.plaintext()
-        codec = next((name for magic, name in CODECS.items() if data.startswith(magic)), "plain")
-        if codec != "plain":
+        codec = next((each for magic, each in CODECS.items() if data.startswith(magic)), "plain")
+        if (suffix := name.rpartition(".")[2]) in ZLIB_WINDOWS:
+            data, codec = zlib.decompress(data, ZLIB_WINDOWS[suffix]), suffix
+        elif codec != "plain":
             data = pa.input_stream(pa.BufferReader(data), compression=codec).read()
         if data.startswith(b"PAR1"):
             return pq.ParquetFile(pa.BufferReader(data)).read().num_rows, "Parquet"
@@ -93,6 +98,11 @@ class Stage:
 
     def under(self, prefix: str) -> dict[str, Upload]:
         return {key: item for key, item in self.objects.copy().items() if key.startswith(prefix)}
+
+    def audit(self) -> tuple[int, str]:
+        """The rows of the files that stay in the stage, and their format."""
+        counts = [upload.count(0, key) for key, upload in self.objects.items()]
+        return sum(rows for rows, _ in counts), max(counts, default=(0, ""))[1]
 
     def remove(self, prefix: str) -> list[str]:
         """The spooled bytes stay, for the audit."""
