@@ -26,7 +26,7 @@ demo: build $(VENV)/installed
 
 # The packages are tested one by one, so that each keeps the features that it is built with.
 test: lint build wasm
-	cargo test --release --locked --package snowsink-guest
+	cargo test --release --locked --package snowsink-guest --package snowsink-fuzz
 	cargo test --release --locked --package snowsink
 	$(VENV)/bin/pytest --numprocesses 2 $(ARGS)
 

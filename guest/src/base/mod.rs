@@ -12,4 +12,4 @@ pub use ident::{Ident, TableName, literal};
 pub use load::LoadId;
 pub use platform::{Method, Platform, Request, Response, TransportError};
 pub use secret::Secret;
-pub use sql_type::{SqlType, Zone};
+pub use sql_type::{SqlType, Structure, Zone};

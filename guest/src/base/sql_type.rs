@@ -5,6 +5,8 @@ use std::str::FromStr;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 
+use super::Ident;
+
 /// A column's type. It displays as SQL.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -34,8 +36,16 @@ pub enum SqlType {
         float: bool,
         dimension: u32,
     },
+    Structured(Box<Structure>),
     /// A column that nothing can be loaded into exactly, and what it is.
     Unsupported(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Structure {
+    Array(SqlType),
+    Map(SqlType, SqlType),
+    Object(Vec<(Ident, SqlType)>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -119,6 +129,15 @@ impl fmt::Display for SqlType {
             Self::Vector { float, dimension } => {
                 write!(f, "VECTOR({}, {dimension})", if *float { "FLOAT" } else { "INT" })
             }
+            Self::Structured(structure) => match &**structure {
+                Structure::Array(element) => write!(f, "ARRAY({element})"),
+                Structure::Map(key, value) => write!(f, "MAP({key}, {value})"),
+                Structure::Object(fields) => {
+                    let fields: Vec<_> =
+                        fields.iter().map(|(name, ty)| format!("{name} {ty}")).collect();
+                    write!(f, "OBJECT({})", fields.join(", "))
+                }
+            },
             Self::Unsupported(what) => f.write_str(what),
         }
     }

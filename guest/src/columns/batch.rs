@@ -40,6 +40,7 @@ impl Op {
 }
 
 /// The row that is being added.
+#[derive(Default)]
 pub struct Record {
     /// Differs for every row that is ever begun.
     pub(super) stamp: u64,
@@ -121,7 +122,7 @@ impl Batch {
         Ok(Self {
             fields,
             dialect: Dialect::new(&config),
-            record: Record { stamp: 0, row: 0, order: 0, line: 0, source: "".into() },
+            record: Record::default(),
             load: (load.to_string(), load.started().as_millis() as i64),
             needs_operation,
             default_op: (mode == Mode::Delete).then_some(Op::Delete),

@@ -114,6 +114,26 @@ impl Column {
         }
     }
 
+    /// Whether a column of type `ty` would take the value without turning it into another kind.
+    pub fn holds_as_is(ty: &SqlType, cell: Cell<'_>) -> bool {
+        let same_kind = match cell {
+            Cell::Number(_) => matches!(ty, SqlType::Number { .. } | SqlType::Float),
+            Cell::Bool(_) => *ty == SqlType::Boolean,
+            Cell::Text(text) if matches!(ty, SqlType::Date | SqlType::Timestamp(..)) => {
+                Moment::parse(text).is_some_and(|(moment, usual)| {
+                    usual && (moment.time.is_none() || *ty != SqlType::Date)
+                })
+            }
+            Cell::Text(_) => matches!(ty, SqlType::Text(_) | SqlType::Uuid | SqlType::Time(_)),
+            _ => matches!(ty, SqlType::Object | SqlType::Array),
+        };
+        let (contract, dialect) =
+            (Contract { target: Some(ty.clone()), ..Contract::default() }, Dialect::default());
+        let mut column = Self::new(Ident::own(""), contract, None, &dialect);
+        (same_kind || *ty == SqlType::Variant)
+            && column.put(&Record::default(), &dialect, cell).is_ok()
+    }
+
     pub fn contract(&self) -> &Contract {
         &self.contract
     }

@@ -15,7 +15,7 @@ use crate::scan::spelled::{self, Reading};
 use crate::scan::time::{Moment, OUT_OF_RANGE, time_of_day};
 
 /// How the values of a page are spelled.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Dialect {
     pub timezone: Option<TimeZone>,
     pub date_order: Option<DateOrder>,
@@ -98,6 +98,13 @@ impl Conversion<'_> {
                 _ => Ok(typed(cell)),
             },
             SqlType::Variant | SqlType::Object | SqlType::Array => as_json(cell, &mut scratch.text),
+            SqlType::Structured(_) => match as_json(cell, &mut scratch.text)? {
+                Cell::Json(json) if !super::structured::holds(target, json) => {
+                    Err("does not have that very shape, or holds a value that would be changed"
+                        .into())
+                }
+                converted => Ok(converted),
+            },
             SqlType::Vector { float, dimension } => as_vector(cell, *float, *dimension, scratch),
             SqlType::Geography | SqlType::Geometry | SqlType::Unsupported(_) => Ok(match cell {
                 Cell::InexactJson(json) => Cell::Text(json),

@@ -28,6 +28,7 @@ pub fn limit(ty: &SqlType, of: Trait) -> u32 {
         (S::Timestamp(..), _) => matches!(of, T::Utc | T::Offset),
         (S::Object, _) => of == T::Object,
         (S::Array | S::Vector { .. }, _) => of == T::Array,
+        (S::Structured(_), _) => matches!(of, T::Object | T::Array),
         (S::Uuid, _) => of == T::Text,
         (S::Geography | S::Geometry, _) => matches!(of, T::Text | T::Object | T::Binary),
     };

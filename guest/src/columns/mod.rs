@@ -13,6 +13,7 @@ pub mod fit;
 pub mod infer;
 mod lane;
 mod profile;
+mod structured;
 mod summary;
 pub mod table;
 

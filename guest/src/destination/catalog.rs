@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{Destination, is_missing};
-use crate::base::{Error, Ident, Result, SqlType, TableName, literal};
+use crate::base::{Error, Ident, Result, SqlType, Structure, TableName, literal};
 use crate::columns::table::{Description, Fallback, TableColumn};
 use crate::snowflake::Rows;
 
@@ -25,16 +25,36 @@ struct ShownType {
     length: Option<u32>,
     dimension: Option<u32>,
     vector_element_type: Option<Box<ShownType>>,
-    /// Only structured objects and arrays have one of these.
-    #[serde(alias = "elementType")]
-    fields: Option<serde::de::IgnoredAny>,
+    element_type: Option<Box<ShownType>>,
+    key_type: Option<Box<ShownType>>,
+    value_type: Option<Box<ShownType>>,
+    fields: Option<Vec<ShownField>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ShownField {
+    field_name: String,
+    field_type: ShownType,
 }
 
 impl ShownType {
+    fn structure(&self) -> Option<Structure> {
+        let field =
+            |field: &ShownField| (Ident::own(&field.field_name), field.field_type.sql_type());
+        Some(match (&self.element_type, &self.key_type, &self.value_type) {
+            (Some(element), ..) => Structure::Array(element.sql_type()),
+            (_, Some(key), Some(value)) => Structure::Map(key.sql_type(), value.sql_type()),
+            _ => Structure::Object(self.fields.as_ref()?.iter().map(field).collect()),
+        })
+    }
+
     fn sql_type(&self) -> SqlType {
+        if let Some(structure) = self.structure() {
+            return SqlType::Structured(Box::new(structure));
+        }
         let scale = self.scale.unwrap_or(9);
         let declaration = match (self.name.as_str(), &self.vector_element_type) {
-            (name, _) if self.fields.is_some() => format!("a structured {name}"),
             ("FIXED", _) => {
                 format!("NUMBER({},{})", self.precision.unwrap_or(38), self.scale.unwrap_or(0))
             }

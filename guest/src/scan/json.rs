@@ -75,9 +75,12 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     pub fn eat(&mut self, byte: u8) -> bool {
-        let found = self.peek() == byte;
-        self.at += usize::from(found);
-        found
+        // Keep the branch: rustc 1.95 miscompiles `at += usize::from(found); found` once inlined.
+        if self.peek() != byte {
+            return false;
+        }
+        self.at += 1;
+        true
     }
 
     /// Steps over `lead`, if it is what comes next.

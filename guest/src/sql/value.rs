@@ -9,6 +9,7 @@ use crate::columns::{LaneKind, Trait};
 pub fn carrier(ty: &SqlType) -> SqlType {
     match ty {
         SqlType::Vector { .. }
+        | SqlType::Structured(_)
         | SqlType::Geography
         | SqlType::Geometry
         | SqlType::Unsupported(_) => SqlType::VARCHAR,
@@ -19,7 +20,7 @@ pub fn carrier(ty: &SqlType) -> SqlType {
 /// COPY allows none of these conversions.
 pub fn finish(ty: &SqlType, carried: &str) -> String {
     match ty {
-        SqlType::Vector { .. } => format!("PARSE_JSON({carried})::{ty}"),
+        SqlType::Vector { .. } | SqlType::Structured(_) => format!("PARSE_JSON({carried})::{ty}"),
         SqlType::Geography | SqlType::Geometry => format!("TO_{ty}({carried})"),
         _ => carried.to_owned(),
     }
