@@ -1,0 +1,67 @@
+//! The `snowsink` command, with one file for each verb.
+
+mod load;
+mod options;
+mod position;
+mod report;
+mod signals;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::page::Error;
+use options::Options;
+
+/// Loads records into Snowflake from inside a WebAssembly sandbox.
+#[derive(Parser)]
+#[command(name = "snowsink", version)]
+struct Cli {
+    #[command(subcommand)]
+    verb: Verb,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Load files, folders or standard input into a table
+    Load(Box<load::Arguments>),
+    /// Show where a scope stands, or reset it
+    Position(position::Arguments),
+}
+
+pub fn main() -> ExitCode {
+    let Cli { verb, options } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return usage(&error),
+    };
+    terminal::start_logging(options.verbose);
+    // Guest calls have threads of their own. These only move bytes.
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
+    let runtime = runtime.expect("the system has threads to give");
+    let code = runtime.block_on(async {
+        match verb {
+            Verb::Load(arguments) => load::run(*arguments, &options).await,
+            Verb::Position(arguments) => position::run(arguments, &options).await,
+        }
+    });
+    // A thread that is still closing a session is not waited for.
+    runtime.shutdown_background();
+    code
+}
+
+fn usage(error: &clap::Error) -> ExitCode {
+    if !error.use_stderr() {
+        error.exit();
+    }
+    let message = error.to_string();
+    terminal::say(message.trim_end());
+    let cause = message.lines().next().unwrap_or_default().trim_start_matches("error: ");
+    let error = Error::config(cause);
+    if std::env::args_os().any(|argument| argument == "--json") {
+        report::print_json(&crate::Summary::default(), Some(&error));
+    }
+    report::exit_code(Some(&error))
+}

@@ -1,0 +1,54 @@
+//! The options that every verb takes.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::config::{Access, Config, Document};
+use crate::page::Result;
+use crate::sandbox::Sandbox;
+
+const DEFAULT_CONFIGS: [&str; 3] = ["snowsink.yaml", "snowsink.yml", "snowsink.json"];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Common options")]
+pub(super) struct Options {
+    /// The config file, YAML or JSON [default: ./snowsink.yaml]
+    #[arg(long, short, global = true, value_name = "FILE", env = "SNOWSINK_CONFIG")]
+    pub config: Option<PathBuf>,
+    /// Override a setting, such as sink.table=EVENTS
+    #[arg(long, global = true, value_name = "PATH=VALUE")]
+    pub set: Vec<String>,
+    /// Run this implementation of the sink world, not the built-in one
+    #[arg(long, global = true, value_name = "FILE")]
+    pub component: Option<PathBuf>,
+    /// Print the result as one JSON object, also on failure
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Log each request, without secrets
+    #[arg(long, short, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
+}
+
+impl Options {
+    /// The file, then `--set`, then the verb's own flags, each as a path and its value if given.
+    pub fn config(&self, flags: Vec<(&str, Option<Value>)>) -> Result<Config> {
+        let default = || DEFAULT_CONFIGS.iter().map(Path::new).find(|path| path.exists());
+        let mut document = match self.config.as_deref().or_else(default) {
+            Some(path) => Document::read(path)?,
+            None => Document::default(),
+        };
+        for assignment in &self.set {
+            document.assign(assignment)?;
+        }
+        for (path, value) in flags {
+            value.map(|value| document.set(path, value)).transpose()?;
+        }
+        document.resolve(&Access::owner())
+    }
+
+    /// The sandbox for a verb that serves only the owner of the process.
+    pub fn sandbox(&self) -> Result<Sandbox> {
+        self.component.as_deref().map_or_else(Sandbox::embedded_unmetered, Sandbox::from_file)
+    }
+}

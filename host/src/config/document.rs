@@ -1,0 +1,172 @@
+//! A config before it is checked: read from a file, then changed by flags.
+
+use std::path::{Path, PathBuf};
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::Config;
+use super::interpolate::{Access, interpolate, locate};
+use crate::page::{Error, Result};
+
+const KEY_FILE: &str = "/sink/auth/config/private_key_file";
+
+/// Settings that name a file.
+const PATHS: [&str; 3] = [KEY_FILE, "/network/ca_file", "/dead_letters/path"];
+
+pub struct Document {
+    root: Value,
+    /// The folder that `${file:…}` starts from.
+    base: PathBuf,
+}
+
+impl Default for Document {
+    fn default() -> Self {
+        Self { root: Value::Object(Map::new()), base: PathBuf::new() }
+    }
+}
+
+impl Document {
+    /// Reads YAML or JSON. Relative paths in it start from the file's folder.
+    pub fn read(path: &Path) -> Result<Self> {
+        let text = Access { files: true, ..Access::default() }.read_text("config", path)?;
+        let mut document = Self::parse(&text)
+            .map_err(|error| Error::config(format!("{}: {error}", path.display())))?;
+        document.base = path.parent().unwrap_or(Path::new("")).to_owned();
+        for setting in PATHS {
+            if let Some(Value::String(path)) = document.root.pointer_mut(setting)
+                && !path.starts_with("${")
+            {
+                *path = locate(&document.base, path).display().to_string();
+            }
+        }
+        Ok(document)
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        // YAML holds nearly all of JSON, but not its tabs or its escaped surrogate pairs.
+        let root = match yaml(text) {
+            Ok(root) => root,
+            Err(error) if error.contains("duplicate") => return Err(Error::config(error)),
+            Err(error) => serde_json::from_str(text).map_err(|_| Error::config(error))?,
+        };
+        match root {
+            Value::Object(_) => Ok(Self { root, base: PathBuf::new() }),
+            Value::Null => Ok(Self::default()),
+            _ => Err(Error::config("expected settings, such as `sink:`")),
+        }
+    }
+
+    /// Sets the value at a dotted path from the root, such as `sink.table`.
+    pub fn set(&mut self, path: &str, value: impl Into<Value>) -> Result<()> {
+        let mut at = &mut self.root;
+        for key in path.split('.') {
+            if key.is_empty() || !(at.is_object() || at.is_null()) {
+                return Err(Error::config(format!("`{path}` is not the path of a setting")));
+            }
+            at = &mut at[key];
+        }
+        *at = value.into();
+        Ok(())
+    }
+
+    /// Applies `path=value`. Numbers, booleans, `null`, `[…]` and `{…}` are read as such. Anything
+    /// else is text as it stands, so the quotes in `sink.table="events"` are kept.
+    pub fn assign(&mut self, assignment: &str) -> Result<()> {
+        let (path, text) = assignment
+            .split_once('=')
+            .ok_or_else(|| Error::config("--set takes path=value, such as sink.table=EVENTS"))?;
+        let value = match serde_json::from_str(text) {
+            Ok(Value::String(_)) => text.into(),
+            Ok(value) => value,
+            Err(_) if text.starts_with(['[', '{']) => {
+                yaml(text).map_err(|error| Error::config(format!("--set {path}: {error}")))?
+            }
+            Err(_) => text.into(),
+        };
+        self.set(path, value)
+    }
+
+    /// Fills in variables and files as far as `access` allows, and checks the host's settings.
+    pub fn resolve(mut self, access: &Access) -> Result<Config> {
+        interpolate(&mut self.root, "", &self.base, access)?;
+        for setting in PATHS {
+            if self.root.pointer(setting).is_some_and(|path| !path.is_null()) {
+                access.check_file(&dotted(setting))?;
+            }
+        }
+        self.read_key_file(access)?;
+        // A heading with nothing under it is null in YAML, and `--set path=null` clears a setting.
+        drop_nulls(&mut self.root, 2);
+        deserialize(self.root)
+    }
+
+    /// The component has no files, so it gets the key itself.
+    fn read_key_file(&mut self, access: &Access) -> Result<()> {
+        let Some(Value::Object(login)) = self.root.pointer_mut("/sink/auth/config") else {
+            return Ok(());
+        };
+        let setting = dotted(KEY_FILE);
+        let path = match login.shift_remove("private_key_file") {
+            None | Some(Value::Null) => return Ok(()),
+            Some(Value::String(path)) => locate(Path::new(""), &path),
+            Some(_) => return Err(Error::config(format!("{setting}: expected a path"))),
+        };
+        let key = String::from_utf8(access.read(&setting, &path)?)
+            .unwrap_or_else(|der| BASE64_STANDARD.encode(der.as_bytes()));
+        match login.insert("private_key_pem".to_owned(), key.into()) {
+            None | Some(Value::Null) => Ok(()),
+            Some(_) => Err(Error::config("give private_key_file or private_key_pem, not both")),
+        }
+    }
+}
+
+fn dotted(pointer: &str) -> String {
+    pointer[1..].replace('/', ".")
+}
+
+fn drop_nulls(value: &mut Value, depth: usize) {
+    if let (Value::Object(members), 1..) = (value, depth) {
+        members.retain(|_, member| !member.is_null());
+        members.values_mut().for_each(|member| drop_nulls(member, depth - 1));
+    }
+}
+
+fn yaml(text: &str) -> Result<Value, String> {
+    let options = serde_saphyr::options! {
+        // A table or column may be called `no` or `y`.
+        strict_booleans: true,
+        // A snippet could show a secret.
+        with_snippet: false,
+    };
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| error.to_string())
+}
+
+/// Reads settings into a type. An error names the setting, and the nearest to an unknown name.
+pub fn deserialize<T: DeserializeOwned>(settings: Value) -> Result<T> {
+    serde_path_to_error::deserialize(settings).map_err(|error| {
+        let message = error.inner().to_string();
+        let message = suggestion(&message).unwrap_or(message);
+        Error::config(format!("{}: {message}", error.path()))
+    })
+}
+
+/// Serde says "unknown field `a`, expected one of `b`, `c`".
+fn suggestion(message: &str) -> Option<String> {
+    let what = match message.split(' ').take(2).collect::<Vec<_>>()[..] {
+        ["unknown", "field"] => "setting",
+        ["unknown", "variant"] => "value",
+        _ => return None,
+    };
+    let mut names = message.split('`').skip(1).step_by(2);
+    let given = names.next()?.to_lowercase();
+    let known: Vec<&str> = names.collect();
+    let nearest = known.iter().min_by_key(|name| strsim::damerau_levenshtein(&given, name))?;
+    Some(if strsim::jaro_winkler(&given, nearest) > 0.8 {
+        format!("unknown {what}; did you mean `{nearest}`?")
+    } else {
+        format!("unknown {what}; expected one of {}", known.join(", "))
+    })
+}

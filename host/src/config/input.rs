@@ -1,0 +1,98 @@
+//! Settings for reading input.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Bytes, Period};
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Input {
+    /// By default, taken from each file's name and first bytes.
+    pub format: Option<Format>,
+    /// The encoding of text without a byte-order mark, such as `windows-1252`. UTF-8 by default.
+    pub encoding: Option<String>,
+    /// What separates CSV fields. By default it is detected.
+    pub delimiter: Option<char>,
+    /// How many CSV rows stand above the header. By default a title is detected.
+    pub skip_rows: Option<usize>,
+    /// Whether CSV has a header. Without one, fields are named `column_1` and so on.
+    pub header: bool,
+    pub empty_rows: EmptyRows,
+    pub envelope: Envelope,
+    /// The field, or jq path, by which a scope resumes. It must rise with every record.
+    pub position_field: Option<String>,
+    /// Treat the input as endless.
+    pub follow: bool,
+    /// How long a file must be left alone before it counts as fully written.
+    pub settle: Period,
+    /// The size of the pieces that workers take.
+    pub page_bytes: Bytes,
+    /// The size of the largest record, after decompression.
+    pub max_record_bytes: Bytes,
+}
+
+impl Default for Input {
+    fn default() -> Self {
+        Self {
+            format: None,
+            encoding: None,
+            delimiter: None,
+            skip_rows: None,
+            header: true,
+            empty_rows: EmptyRows::Skip,
+            envelope: Envelope::Auto,
+            position_field: None,
+            follow: false,
+            settle: Period::seconds(1),
+            page_bytes: Bytes(1 << 20),
+            // Above Snowflake's largest value, 128 MiB.
+            max_record_bytes: Bytes(144 << 20),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Format {
+    /// One JSON object a line
+    #[serde(alias = "ndjson")]
+    #[value(alias = "ndjson")]
+    Jsonl,
+    /// An array of objects, or objects one after another
+    Json,
+    /// Separated by commas, semicolons, tabs or pipes
+    Csv,
+    /// Separated by tabs
+    Tsv,
+    /// Apache Parquet
+    Parquet,
+    /// An Arrow IPC file or stream
+    Arrow,
+    /// Debezium change events, one a line
+    Debezium,
+    /// Lines of anything, kept as they are
+    Lines,
+    /// A file that --dead-letters wrote
+    DeadLetters,
+}
+
+/// What to do with a CSV row that has no value at all.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EmptyRows {
+    Skip,
+    /// Load a row of NULLs, if it has the right number of fields.
+    Keep,
+}
+
+/// What each line's record is wrapped in.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Envelope {
+    /// `kcat`, if the first line is such an envelope.
+    Auto,
+    /// The output of `kcat -J`.
+    Kcat,
+    None,
+}

@@ -1,0 +1,137 @@
+//! The records of a page.
+
+use std::ops::Range;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, RecordBatch, UInt32Array};
+use arrow_ipc::writer::StreamWriter;
+use arrow_schema::{ArrowError, DataType};
+use arrow_select::dictionary::garbage_collect_any_dictionary;
+use std::sync::Arc;
+
+use super::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub enum Body {
+    /// One JSON object a line. A blank line counts as a record, and is otherwise ignored.
+    JsonLines(Vec<u8>),
+    /// As `JsonLines`, of Debezium change events.
+    Debezium(Vec<u8>),
+    Arrow(RecordBatch),
+    /// Records of any bytes, for a sink that takes them.
+    Messages(Vec<Vec<u8>>),
+}
+
+impl Body {
+    pub(super) fn count(&self) -> usize {
+        match self {
+            Self::JsonLines(text) | Self::Debezium(text) => {
+                let unended = text.last().is_some_and(|&last| last != b'\n');
+                memchr::memchr_iter(b'\n', text).count() + usize::from(unended)
+            }
+            Self::Arrow(batch) => batch.num_rows(),
+            Self::Messages(messages) => messages.len(),
+        }
+    }
+
+    /// The size in memory.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::JsonLines(text) | Self::Debezium(text) => text.len(),
+            Self::Arrow(batch) => batch.columns().iter().map(column_bytes).sum(),
+            Self::Messages(messages) => messages.iter().map(Vec::len).sum(),
+        }
+    }
+
+    /// Each record's bytes. Arrow rows have none of their own.
+    pub(crate) fn texts(&self) -> Vec<&[u8]> {
+        match self {
+            Self::JsonLines(text) | Self::Debezium(text) => {
+                line_spans(text).map(|span| &text[span]).collect()
+            }
+            Self::Arrow(_) => Vec::new(),
+            Self::Messages(messages) => messages.iter().map(Vec::as_slice).collect(),
+        }
+    }
+
+    /// A body of the same kind that holds other records. Text in place of Arrow is JSON Lines.
+    pub(crate) fn with_texts<T: AsRef<[u8]>>(&self, texts: impl Iterator<Item = T>) -> Self {
+        if let Self::Messages(_) = self {
+            return Self::Messages(texts.map(|text| text.as_ref().to_vec()).collect());
+        }
+        let mut lines = Vec::new();
+        texts.for_each(|text| push_line(&mut lines, text.as_ref()));
+        if let Self::Debezium(_) = self { Self::Debezium(lines) } else { Self::JsonLines(lines) }
+    }
+
+    /// One body for each list of record numbers.
+    pub(super) fn select(&self, groups: &[Vec<u32>]) -> Result<Vec<Self>> {
+        let texts = self.texts();
+        let select = |group: &Vec<u32>| match self {
+            Self::Arrow(batch) => {
+                arrow_select::take::take_record_batch(batch, &UInt32Array::from(group.clone()))
+                    .map(Self::Arrow)
+                    .map_err(arrow_fault)
+            }
+            _ => Ok(self.with_texts(group.iter().map(|&index| texts[index as usize]))),
+        };
+        groups.iter().map(select).collect()
+    }
+}
+
+fn column_bytes(column: &ArrayRef) -> usize {
+    column.to_data().get_slice_memory_size().unwrap_or_else(|_| column.get_buffer_memory_size())
+}
+
+/// Each line without its newline.
+pub(crate) fn line_spans(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let unended = text.last().is_some_and(|&last| last != b'\n').then_some(text.len());
+    let mut start = 0;
+    memchr::memchr_iter(b'\n', text)
+        .chain(unended)
+        .map(move |end| std::mem::replace(&mut start, end + 1)..end)
+}
+
+/// Appends JSON as one line. A tab is, like the newline that it replaces, white space between
+/// tokens and an error inside a string, so the text keeps its meaning even when it is broken.
+pub(crate) fn push_line(lines: &mut Vec<u8>, json: &[u8]) {
+    lines.extend(json.iter().map(|&byte| if byte == b'\n' { b'\t' } else { byte }));
+    lines.push(b'\n');
+}
+
+/// The batch as an uncompressed Arrow IPC stream.
+pub(crate) fn arrow_stream(batch: &RecordBatch) -> Result<Vec<u8>> {
+    let encode = || {
+        let columns = batch.columns().iter().map(compact).collect::<Result<Vec<_>, _>>()?;
+        let size = columns.iter().map(|column| column_bytes(column) + 512).sum::<usize>();
+        let mut writer = StreamWriter::try_new(Vec::with_capacity(size), &batch.schema())?;
+        if batch.num_rows() > 0 {
+            writer.write(&RecordBatch::try_new(batch.schema(), columns)?)?;
+        }
+        writer.into_inner()
+    };
+    encode().map_err(arrow_fault)
+}
+
+/// A slice of a view or dictionary array still holds the values of the whole.
+fn compact(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+    Ok(match column.data_type() {
+        DataType::Utf8View => Arc::new(column.as_string_view().gc()),
+        DataType::BinaryView => Arc::new(column.as_binary_view().gc()),
+        DataType::Dictionary(..) => garbage_collect_any_dictionary(column.as_any_dictionary())?,
+        _ => column.clone(),
+    })
+}
+
+/// The batch's rows as JSON Lines, for expressions and for people. Loading never goes this way.
+pub(crate) fn arrow_json(batch: &RecordBatch) -> Result<Vec<u8>> {
+    let mut writer = arrow_json::WriterBuilder::new()
+        .with_explicit_nulls(true)
+        .build::<_, arrow_json::writer::LineDelimited>(Vec::new());
+    writer.write(batch).and_then(|()| writer.finish()).map_err(arrow_fault)?;
+    Ok(writer.into_inner())
+}
+
+fn arrow_fault(error: ArrowError) -> Error {
+    Error::bad_data(error.to_string())
+}

@@ -1,0 +1,173 @@
+//! What flows through the host: pages of records, checkpoints and errors.
+
+mod body;
+mod error;
+mod letter;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+
+pub use body::Body;
+pub(crate) use body::{arrow_json, arrow_stream, line_spans, push_line};
+pub use error::{Error, ErrorKind, Place, Result};
+pub(crate) use letter::{Letter, Spelling, Syntax};
+
+/// Records from one source, in order. About 1 MiB is fastest.
+#[derive(Clone, Debug)]
+pub struct Page {
+    /// Names the source in errors.
+    pub source: String,
+    /// Names the destination when neither the config nor the records do.
+    pub name: Option<String>,
+    /// The line of the first record, from 1.
+    pub first_line: u64,
+    /// Settings that override the config for this page, among the sink's route keys.
+    pub route: Vec<(String, String)>,
+    /// Each record's line; empty when they follow `first_line` one by one.
+    pub(crate) lines: Vec<u64>,
+    pub(crate) body: Body,
+    /// Records that the sink is not to see. They keep a place in the body, so that positions hold.
+    pub(crate) verdicts: BTreeMap<u32, Verdict>,
+    /// The records as they were read, where the body differs.
+    pub(crate) originals: Option<Originals>,
+    len: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Verdict {
+    /// Nothing to load, such as a tombstone or an empty row.
+    Skip,
+    Reject(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Originals {
+    pub spelling: Spelling,
+    pub text: Arc<Vec<u8>>,
+    pub spans: Vec<Range<usize>>,
+}
+
+impl Originals {
+    pub fn get(&self, index: usize) -> &[u8] {
+        &self.text[self.spans[index].clone()]
+    }
+}
+
+impl Page {
+    pub fn new(source: impl Into<String>, body: Body) -> Self {
+        Self {
+            source: source.into(),
+            name: None,
+            first_line: 1,
+            route: Vec::new(),
+            lines: Vec::new(),
+            len: body.count(),
+            body,
+            verdicts: BTreeMap::new(),
+            originals: None,
+        }
+    }
+
+    /// A page of whole lines, each a JSON object.
+    pub fn json_lines(source: impl Into<String>, lines: impl Into<Vec<u8>>) -> Self {
+        Self::new(source, Body::JsonLines(lines.into()))
+    }
+
+    pub fn arrow(source: impl Into<String>, batch: RecordBatch) -> Self {
+        Self::new(source, Body::Arrow(batch))
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    pub fn body(&self) -> &Body {
+        &self.body
+    }
+
+    pub(crate) fn line(&self, index: usize) -> u64 {
+        self.lines.get(index).copied().unwrap_or(self.first_line + index as u64)
+    }
+
+    /// Changes the records one for one, and remembers what they were.
+    pub(crate) fn rewrite(&mut self, body: Body) {
+        debug_assert_eq!(body.count(), self.len);
+        if self.originals.is_none() {
+            let (mut text, mut spans) = (Vec::new(), Vec::with_capacity(self.len));
+            for record in self.body.texts() {
+                spans.push(text.len()..text.len() + record.len());
+                text.extend_from_slice(record);
+            }
+            let spelling = Spelling::of(&self.body);
+            self.originals = Some(Originals { spelling, text: Arc::new(text), spans });
+        }
+        self.body = body;
+    }
+
+    /// One page for each list of record numbers. A number may be left out, or repeated.
+    pub(crate) fn split(&self, groups: &[Vec<u32>]) -> Result<Vec<Self>> {
+        let page = |(body, group): (Body, &Vec<u32>)| {
+            let indices = || group.iter().map(|&index| index as usize);
+            let verdict = |(new, old)| Some((new, self.verdicts.get(old)?.clone()));
+            Self {
+                source: self.source.clone(),
+                name: self.name.clone(),
+                first_line: self.line(indices().next().unwrap_or(0)),
+                route: self.route.clone(),
+                lines: indices().map(|index| self.line(index)).collect(),
+                body,
+                verdicts: (0..).zip(group).filter_map(verdict).collect(),
+                originals: self.originals.as_ref().map(|originals| Originals {
+                    spelling: originals.spelling.clone(),
+                    text: originals.text.clone(),
+                    spans: indices().map(|index| originals.spans[index].clone()).collect(),
+                }),
+                len: group.len(),
+            }
+        };
+        Ok(self.body.select(groups)?.into_iter().zip(groups).map(page).collect())
+    }
+
+    /// The page with only the records that `keep` accepts.
+    pub(crate) fn retain(self, mut keep: impl FnMut(u32) -> bool) -> Result<Self> {
+        let kept: Vec<u32> = (0..self.len as u32).filter(|&index| keep(index)).collect();
+        if kept.len() == self.len {
+            return Ok(self);
+        }
+        Ok(self.split(&[kept])?.remove(0))
+    }
+
+    pub(crate) fn without_verdicts(mut self) -> Result<Self> {
+        if self.verdicts.is_empty() {
+            return Ok(self);
+        }
+        let verdicts = std::mem::take(&mut self.verdicts);
+        self.retain(|index| !verdicts.contains_key(&index))
+    }
+}
+
+/// What a scoped commit stores together with its rows.
+#[derive(Clone, Debug, Default)]
+pub struct Checkpoint {
+    /// The position in the source, in any spelling.
+    pub token: Option<String>,
+    /// Keys to remember, such as files or idempotency keys, each with a value.
+    pub ledger: Vec<(String, String)>,
+}
+
+impl Checkpoint {
+    pub fn token(token: impl Into<String>) -> Self {
+        Self { token: Some(token.into()), ledger: Vec::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.token.is_none() && self.ledger.is_empty()
+    }
+}

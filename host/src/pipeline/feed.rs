@@ -1,0 +1,201 @@
+//! Feeds files or standard input into a pipeline, cutting them into commits.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use tokio::time::{sleep_until, timeout};
+use tokio_util::sync::CancellationToken;
+
+use super::Pipeline;
+use super::inputs::{Event, Inputs};
+use super::resume::{Progress, Tracker};
+use crate::config::Config;
+use crate::page::{Checkpoint, Error, ErrorKind, Page, Result};
+use crate::route::{Boundary, Moment, Processors, Router};
+use crate::source::Meter;
+
+/// After a stop, how long to wait for records that have already left the input.
+const LAST_CALL: Duration = Duration::from_millis(200);
+
+/// One run of `snowsink load`.
+pub struct Feed {
+    inputs: Inputs,
+    cutter: Cutter,
+    follow: bool,
+    batched: bool,
+}
+
+struct Cutter {
+    /// Absent in a dry run.
+    boundary: Option<Boundary>,
+    processors: Processors,
+    router: Router,
+    moment: Moment,
+    /// Absent without a scope.
+    tracker: Option<Tracker>,
+}
+
+impl Feed {
+    /// Checks that the inputs are there and that the settings go together. It makes no request.
+    pub fn new(paths: Vec<PathBuf>, config: &Config, pipeline: &Pipeline) -> Result<Self> {
+        let (sink, follow, batched) = (&pipeline.sink, config.input.follow, config.batching.cuts());
+        if sink.traits().whole_input && (follow || batched) {
+            let message =
+                "this mode needs the whole input in one commit; remove --follow and batching";
+            return Err(Error::config(message));
+        }
+        if follow && sink.is_dry_run() {
+            return Err(Error::config("--dry-run reads to the end, so it cannot --follow"));
+        }
+        let scoped = pipeline.commits.is_scoped();
+        let boundary = Boundary::new(&config.batching, sink.traits(), follow)?;
+        let cutter = Cutter {
+            boundary: (!sink.is_dry_run()).then_some(boundary),
+            processors: Processors::new(&config.batching.processors)?,
+            router: Router::new(sink.expressions())?,
+            moment: Moment::new(),
+            tracker: scoped.then(Tracker::default),
+        };
+        Ok(Self {
+            inputs: Inputs::new(paths, config, sink.traits(), scoped)?,
+            cutter,
+            follow,
+            batched,
+        })
+    }
+
+    /// The stored size of the input, if it is known.
+    pub fn size(&self) -> Option<u64> {
+        self.inputs.size()
+    }
+
+    /// Counts toward `size`.
+    pub fn meter(&self) -> Meter {
+        self.inputs.meter.clone()
+    }
+
+    /// Cancelling it ends the reading, and commits what was read. Input that is one commit has none.
+    pub fn stop(&self) -> Option<CancellationToken> {
+        (self.follow || self.batched).then(|| self.inputs.stop.clone())
+    }
+
+    pub async fn run(self, pipeline: &mut Pipeline) -> Result<()> {
+        let (stop, follow) = (self.inputs.stop.clone(), self.follow);
+        let _stops_the_reader = stop.clone().drop_guard();
+        let fed = self.feed(pipeline).await;
+        let whole = pipeline.or_abort(fed).await?;
+
+        let summary = pipeline.summary();
+        if !whole && !follow {
+            let message = "stopped before the end of the input; what was read has been committed";
+            return Err(Error::new(ErrorKind::Interrupted, message));
+        }
+        if !follow && summary.rejected > 0 && summary.rejected + summary.skipped == summary.read {
+            return Err(Error::bad_data("every record was rejected; the dead letters say why"));
+        }
+        Ok(())
+    }
+
+    /// Says whether it reached the end of the input.
+    async fn feed(self, pipeline: &mut Pipeline) -> Result<bool> {
+        let Self { inputs, mut cutter, follow, batched } = self;
+        let (stop, interrupt) = (inputs.stop.clone(), pipeline.interrupt());
+        if follow {
+            pipeline.commits.sweep();
+        } else if let Some(size) = inputs.size().filter(|_| !batched) {
+            pipeline.writers.expect(size);
+        }
+        // One page is read ahead of the one that waits for a writer.
+        let (events, mut inbox) = mpsc::channel(1);
+        inputs.spawn(pipeline.last_token().await?, events)?;
+
+        let whole = loop {
+            let due = cutter.boundary.as_ref().and_then(Boundary::due);
+            let event = tokio::select! {
+                biased;
+                () = interrupt.cancelled() => return Err(Error::interrupted()),
+                error = pipeline.failure() => return Err(error),
+                () = async { sleep_until(due.expect("checked")).await }, if due.is_some() => {
+                    cutter.boundary.iter_mut().for_each(Boundary::reset);
+                    cutter.commit(pipeline).await?;
+                    continue;
+                }
+                event = inbox.recv() => event,
+                () = stop.cancelled() => match timeout(LAST_CALL, inbox.recv()).await {
+                    Ok(event) => event,
+                    Err(_) => break false,
+                },
+            };
+            match event.ok_or_else(|| Error::failed("the reader crashed; -v shows where"))? {
+                Event::Page(page, progress) => cutter.add(*page, &progress, pipeline).await?,
+                Event::Record(entries) => cutter.record(entries),
+                Event::Lookup(keys, reply) => _ = reply.send(pipeline.recorded(keys).await?),
+                Event::End(Err(error)) if error.kind == ErrorKind::Interrupted => break false,
+                Event::End(ended) => break ended.map(|()| true)?,
+            }
+        };
+        pipeline.finish(cutter.checkpoint()).await?;
+        Ok(whole)
+    }
+}
+
+impl Cutter {
+    async fn add(
+        &mut self,
+        page: Page,
+        progress: &Progress,
+        pipeline: &mut Pipeline,
+    ) -> Result<()> {
+        let len = page.len();
+        let cuts = match &mut self.boundary {
+            Some(boundary) => boundary.cuts(&page, &self.moment)?,
+            None => Vec::new(),
+        };
+        let mut ends = cuts.clone();
+        if cuts.last() != Some(&len) {
+            ends.push(len);
+        }
+        let starts = std::iter::once(0).chain(ends.iter().copied());
+        let ranges: Vec<_> = starts.zip(&ends).map(|(start, &end)| start..end).collect();
+        let numbers = |range: &std::ops::Range<usize>| range.clone().map(|n| n as u32).collect();
+        let pieces = match ranges.len() {
+            1 => vec![page],
+            _ => page.split(&ranges.iter().map(numbers).collect::<Vec<_>>())?,
+        };
+
+        for (index, (piece, range)) in pieces.into_iter().zip(ranges).enumerate() {
+            if !piece.is_empty() || len == 0 {
+                self.boundary.iter_mut().for_each(Boundary::start);
+                let piece = self.processors.apply(piece, &self.moment)?;
+                for page in self.router.route(piece, &self.moment)? {
+                    pipeline.push(page).await?;
+                }
+                if let Some(tracker) = &mut self.tracker {
+                    tracker.advance(progress, range, len);
+                }
+            }
+            if index < cuts.len() {
+                self.commit(pipeline).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, entries: Vec<(String, String)>) {
+        if let Some(tracker) = &mut self.tracker {
+            tracker.record(entries);
+            self.boundary.iter_mut().for_each(Boundary::start);
+        }
+    }
+
+    fn checkpoint(&mut self) -> Checkpoint {
+        self.tracker.as_mut().map(Tracker::checkpoint).unwrap_or_default()
+    }
+
+    async fn commit(&mut self, pipeline: &mut Pipeline) -> Result<()> {
+        self.moment = Moment::new();
+        self.boundary.iter_mut().for_each(Boundary::end_period);
+        pipeline.start_commit(self.checkpoint()).await
+    }
+}

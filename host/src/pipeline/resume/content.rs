@@ -1,0 +1,80 @@
+//! Recognises a file by what it holds, so that neither its name nor its compression matters.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
+
+use ring::digest::{SHA256, digest};
+
+use crate::page::{Error, Result};
+use crate::source::{Stream, read_fault, unreadable};
+
+const HEAD_BYTES: usize = 1024;
+
+/// What a pass over the start of a file, decompressed, has found.
+pub(super) struct Content {
+    pub size: u64,
+    pub crc: u32,
+    /// The size up to the last newline.
+    pub whole_lines: u64,
+    /// The byte after the part that was asked for.
+    next: Option<u8>,
+    head: Vec<u8>,
+}
+
+impl Content {
+    /// Reads at most `stored` bytes of the file, and takes in at most `most` once decompressed.
+    pub fn read(path: &Path, stored: u64, most: u64) -> Result<Self> {
+        let placed =
+            |error: Error| Error { message: format!("{}: {error}", path.display()), ..error };
+        let file = File::open(path).map_err(|error| unreadable(path, &error))?;
+        let stream = Stream::new(BufReader::with_capacity(256 << 10, file.take(stored)));
+        let mut bytes = stream.decompressed().map_err(placed)?.bytes;
+        let mut content = Self { size: 0, crc: 0, whole_lines: 0, next: None, head: Vec::new() };
+        let mut crc = crc32fast::Hasher::new();
+        loop {
+            let some = bytes.fill_buf().map_err(read_fault).map_err(placed)?;
+            let size = some.len().min(usize::try_from(most - content.size).unwrap_or(usize::MAX));
+            if size == 0 {
+                return Ok(Self { crc: crc.finalize(), next: some.first().copied(), ..content });
+            }
+            let some = &some[..size];
+            crc.update(some);
+            content.head.extend_from_slice(&some[..size.min(HEAD_BYTES - content.head.len())]);
+            if let Some(newline) = memchr::memrchr(b'\n', some) {
+                content.whole_lines = content.size + newline as u64 + 1;
+            }
+            content.size += size as u64;
+            bytes.consume(size);
+        }
+    }
+
+    /// Whether the part that was read ends inside a line that goes on.
+    pub fn is_cut_in_a_line(&self) -> bool {
+        self.whole_lines < self.size && !matches!(self.next, None | Some(b'\n' | b'\r'))
+    }
+
+    /// Keys that the start of the file gives: by its first kilobyte, and by its first line. The
+    /// second finds a file that was shorter than a kilobyte when it was recorded.
+    pub fn start_keys(&self) -> [String; 2] {
+        let line = self.head.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        [&self.head[..], line]
+            .map(|start| format!("start:{}", hex::encode(&digest(&SHA256, start).as_ref()[..10])))
+    }
+
+    /// The keys to record the file under.
+    pub fn own_start_keys(&self) -> Vec<String> {
+        self.start_keys()
+            .into_iter()
+            .take(if self.head.len() < HEAD_BYTES { 2 } else { 1 })
+            .collect()
+    }
+}
+
+/// Whether the file can be cut after any newline byte: it is neither compressed nor UTF-16.
+pub(super) fn is_plain_text(path: &Path) -> bool {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(4).read_to_end(&mut start));
+    let is_binary = str::from_utf8(&start).is_err_and(|error| error.error_len().is_some());
+    read.is_ok() && !is_binary && !start.contains(&0)
+}

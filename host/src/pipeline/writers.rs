@@ -1,0 +1,249 @@
+//! The instances that turn pages into parts.
+
+use std::mem::take;
+use std::num::NonZero;
+use std::sync::Arc;
+
+use futures::FutureExt;
+use futures::future::join_all;
+use tokio::sync::{oneshot, watch};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::Summary;
+use super::dead_letters::LetterFile;
+use crate::config::Config;
+use crate::page::{Error, ErrorKind, Letter, Page, Result, Verdict};
+use crate::sandbox::{Load, Sink, Writer, off_thread};
+
+/// Each instance holds a file that is being built, so their number bounds memory.
+const MAX_DEFAULT_WORKERS: usize = 8;
+
+/// Tells whoever offered a page what became of it.
+pub(super) type Reply = oneshot::Sender<Result<()>>;
+
+/// What a worker thread needs.
+struct Desk {
+    sink: Sink,
+    skip_bad: bool,
+    letters: Option<Arc<LetterFile>>,
+    interrupt: CancellationToken,
+    /// How many busy writers are waiting, not computing.
+    waiting: watch::Sender<usize>,
+}
+
+#[derive(Default)]
+struct Tally {
+    accepted: u64,
+    skipped: u64,
+    rejected: u64,
+    bytes: u64,
+}
+
+pub(super) struct Done {
+    writer: Option<Writer>,
+    sequence: u64,
+    outcome: Result<Tally>,
+}
+
+pub(super) struct Writers {
+    desk: Arc<Desk>,
+    /// Writers that hold nothing of the open load.
+    fresh: Vec<Writer>,
+    /// Writers that hold some of it, the most recent last.
+    filling: Vec<Writer>,
+    busy: JoinSet<Done>,
+    /// The failure of the earliest page.
+    failure: Option<(u64, Error)>,
+    most: usize,
+    most_computing: usize,
+    page_bytes: u64,
+    /// The size of the open load, known or seen so far.
+    weight: u64,
+}
+
+impl Writers {
+    pub fn new(
+        sink: Sink,
+        config: &Config,
+        letters: Option<Arc<LetterFile>>,
+        interrupt: CancellationToken,
+    ) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let workers = config.workers.map(NonZero::get);
+        let skip_bad = config.dead_letters.path.is_some();
+        let desk = Desk { sink, skip_bad, letters, interrupt, waiting: watch::Sender::new(0) };
+        Self {
+            desk: Arc::new(desk),
+            fresh: Vec::new(),
+            filling: Vec::new(),
+            busy: JoinSet::new(),
+            failure: None,
+            most: workers.unwrap_or((2 * cores).min(MAX_DEFAULT_WORKERS)),
+            most_computing: workers.unwrap_or(cores),
+            page_bytes: config.input.page_bytes.0.clamp(1, 1 << 20),
+            weight: 0,
+        }
+    }
+
+    pub fn expect(&mut self, bytes: u64) {
+        self.weight = self.weight.max(bytes);
+    }
+
+    /// Each writer costs a login and a file, so a small load gets few. Beyond one for each core,
+    /// another starts only while one waits for the network.
+    fn has_room(&self, waiting: usize) -> bool {
+        let deserved =
+            usize::try_from(1 + self.weight / (2 * self.page_bytes)).unwrap_or(usize::MAX);
+        self.busy.len() < self.most.min(deserved) && self.busy.len() < self.most_computing + waiting
+    }
+
+    /// Returns once a writer has started on the page, or an earlier page has failed.
+    pub async fn write(
+        &mut self,
+        load: &str,
+        sequence: u64,
+        page: Page,
+        reply: Option<Reply>,
+        summary: &mut Summary,
+    ) -> Result<()> {
+        let mut waiting = self.desk.waiting.subscribe();
+        loop {
+            while let Some(done) = self.next().now_or_never() {
+                self.collect(done, summary);
+            }
+            if self.failure.is_some() {
+                return self.drain(summary).await;
+            }
+            if self.has_room(*waiting.borrow_and_update()) {
+                break;
+            }
+            tokio::select! {
+                done = self.next() => { self.collect(done, summary); }
+                _ = waiting.changed() => {}
+            }
+        }
+        self.weight += (page.body().bytes() as u64).max(self.page_bytes / 16);
+        let mut writer = self.filling.pop().or_else(|| self.fresh.pop());
+        let (desk, load) = (self.desk.clone(), load.to_owned());
+        self.busy.spawn_blocking(move || {
+            let mut outcome = desk.write(&mut writer, &load, sequence, page);
+            if let Some(reply) = reply {
+                reply.send(outcome.as_ref().map(|_| ()).map_err(Clone::clone)).ok();
+                if outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::BadData) {
+                    outcome = Ok(Tally::default());
+                }
+            }
+            Done { writer, sequence, outcome }
+        });
+        Ok(())
+    }
+
+    /// Waits for a page to be done, for ever if none is being written.
+    pub async fn next(&mut self) -> Done {
+        let Some(done) = self.busy.join_next().await else { return std::future::pending().await };
+        done.expect("a worker does not panic")
+    }
+
+    /// Gives the load's failure, if it has one by now.
+    pub fn collect(&mut self, done: Done, summary: &mut Summary) -> Option<&Error> {
+        self.filling.extend(done.writer.filter(Writer::is_alive));
+        match done.outcome {
+            Ok(Tally { accepted, skipped, rejected, bytes }) => {
+                summary.read += accepted + skipped + rejected;
+                summary.skipped += skipped;
+                summary.rejected += rejected;
+                summary.bytes += bytes;
+            }
+            Err(_) if self.failure.as_ref().is_some_and(|(first, _)| *first < done.sequence) => {}
+            Err(error) => self.failure = Some((done.sequence, error)),
+        }
+        self.failure.as_ref().map(|(_, error)| error)
+    }
+
+    /// Waits for every page. The error is the earliest page's, however the work was shared.
+    pub async fn drain(&mut self, summary: &mut Summary) -> Result<()> {
+        while !self.busy.is_empty() {
+            let done = self.next().await;
+            self.collect(done, summary);
+        }
+        self.failure.take().map_or(Ok(()), |(_, error)| Err(error))
+    }
+
+    /// Has all writers stage what they hold, at once. Call it after `drain`.
+    pub async fn prepare(&mut self, load: &str) -> Result<Vec<Vec<u8>>> {
+        self.weight = 0;
+        let prepare = |mut writer: Writer| {
+            let load = load.to_owned();
+            off_thread(move || (writer.prepare(&load), writer))
+        };
+        let prepared = join_all(take(&mut self.filling).into_iter().map(prepare)).await;
+        let (parts, writers): (Vec<_>, Vec<_>) = prepared.into_iter().unzip();
+        self.fresh.extend(writers.into_iter().filter(Writer::is_alive));
+        parts.into_iter().collect()
+    }
+
+    /// Gives up the open load. A writer drops what it holds when it gets a page of another.
+    pub fn forget(&mut self) {
+        self.weight = 0;
+        self.fresh.append(&mut self.filling);
+    }
+
+    pub fn take_idle(&mut self) -> Vec<Writer> {
+        take(&mut self.fresh)
+    }
+}
+
+impl Desk {
+    fn write(
+        &self,
+        writer: &mut Option<Writer>,
+        load: &Load,
+        sequence: u64,
+        page: Page,
+    ) -> Result<Tally> {
+        let mut tally = Tally { bytes: page.body().bytes() as u64, ..Tally::default() };
+        let mut refused = Vec::new();
+        for (&index, verdict) in &page.verdicts {
+            match verdict {
+                Verdict::Skip => tally.skipped += 1,
+                Verdict::Reject(reason) if self.skip_bad => refused.push((index, reason.clone())),
+                Verdict::Reject(reason) => {
+                    return Err(Error::bad_data(reason).at(&page.source, page.line(index as usize)));
+                }
+            }
+        }
+        let mut letters = Letter::all(&page, refused)?;
+        let mut page = page.without_verdicts()?;
+
+        // Records that no route could be found for have all been dealt with by now.
+        let unrouted =
+            page.is_empty() && page.route.is_empty() && !self.sink.expressions().is_empty();
+        if !unrouted {
+            let writer = match writer {
+                Some(writer) => writer,
+                None => {
+                    let (interrupt, waiting) = (self.interrupt.clone(), self.waiting.clone());
+                    writer.insert(Writer::open(&self.sink, self.skip_bad, interrupt, waiting)?)
+                }
+            };
+            let written = writer.write(load, sequence, &mut page)?;
+            tally.accepted = written.accepted.into();
+            tally.skipped += u64::from(written.skipped);
+            let rejects =
+                written.rejects.into_iter().map(|reject| (reject.index, reject.fault.message));
+            letters.extend(Letter::all(&page, rejects.collect())?);
+        }
+
+        tally.rejected = letters.len() as u64;
+        letters.sort_by_key(|letter| letter.line);
+        match &self.letters {
+            Some(file) => file.append(&letters)?,
+            None if self.skip_bad || letters.is_empty() => {}
+            None => {
+                return Err(Error::failed("the component rejected records without being asked"));
+            }
+        }
+        Ok(tally)
+    }
+}

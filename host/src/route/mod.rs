@@ -1,0 +1,11 @@
+//! Decides where records go: which commit, in what form, and to which destination.
+
+mod boundary;
+mod jq;
+mod processors;
+mod router;
+
+pub(crate) use boundary::Boundary;
+pub(crate) use jq::{Moment, Program, Records};
+pub(crate) use processors::Processors;
+pub(crate) use router::Router;

@@ -1,0 +1,278 @@
+//! One running copy of the component, under its caps.
+//!
+//! Calls block their thread, as they compute for milliseconds at a time and would stall the
+//! runtime's I/O. Make them from `spawn_blocking`.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use wasmtime::component::ResourceTable;
+use wasmtime::{ResourceLimiter, Store, UpdateDeadline, bail, format_err};
+use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
+
+use super::client::Client;
+use super::engine::{Sandbox, TICK};
+use super::http::{Call, Hooks};
+use super::wit;
+use crate::config::{Limits, TokenSource};
+use crate::page::{Error, ErrorKind, Place, Result};
+
+/// Each handle costs the host memory, and a request needs about ten.
+const MAX_HANDLES: usize = 4096;
+
+/// Tables live outside linear memory. A large program has some thousands of entries.
+const MAX_TABLE_ENTRIES: usize = 1 << 20;
+
+/// A new token that is refused as well is not worth chasing for ever.
+const MAX_TOKEN_RENEWALS: usize = 3;
+
+pub(super) struct State {
+    wasi: WasiCtx,
+    http: WasiHttpCtx,
+    table: ResourceTable,
+    hooks: Hooks,
+    room: Room,
+    compute_left: Duration,
+}
+
+impl WasiView for State {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+impl WasiHttpView for State {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView { ctx: &mut self.http, table: &mut self.table, hooks: &mut self.hooks }
+    }
+}
+
+/// What is left for all of an instance's memories and tables together.
+struct Room {
+    bytes: usize,
+    entries: usize,
+}
+
+impl ResourceLimiter for Room {
+    fn memory_growing(
+        &mut self,
+        from: usize,
+        to: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        let left = self.bytes.checked_sub(to - from);
+        self.bytes = left.ok_or_else(|| format_err!("it needs more than sandbox.memory"))?;
+        Ok(true)
+    }
+
+    fn table_growing(
+        &mut self,
+        from: usize,
+        to: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        let left = self.entries.checked_sub(to - from);
+        self.entries = left.ok_or_else(|| format_err!("its tables are too large"))?;
+        Ok(true)
+    }
+}
+
+/// What all instances of one sink share.
+#[derive(Clone)]
+pub(super) struct Template {
+    pub sandbox: Sandbox,
+    pub limits: Limits,
+    pub client: Option<Arc<Client>>,
+    pub tokens: Option<Arc<dyn TokenSource>>,
+}
+
+pub(super) struct Instance {
+    store: Store<State>,
+    exports: super::bindings::Sink,
+    template: Template,
+    stderr: MemoryOutputPipe,
+    token: Option<String>,
+    /// False after a trap, when the instance cannot be entered again.
+    pub alive: bool,
+    /// Makes a call give up. One that starts after it is cancelled does so at its first request.
+    pub interrupt: CancellationToken,
+    /// Counts this instance while it waits for the network or the clock.
+    pub waiting: watch::Sender<usize>,
+}
+
+pub(super) type Answer<T> = wasmtime::Result<Result<T, wit::Error>>;
+
+impl Instance {
+    pub fn new(template: &Template) -> Result<Self> {
+        let limits = &template.limits;
+        let stderr = MemoryOutputPipe::new(64 << 10);
+        let mut wasi = WasiCtx::builder();
+        wasi.stderr(stderr.clone()).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(MAX_HANDLES);
+        let state = State {
+            wasi: wasi.build(),
+            http: WasiHttpCtx::new(),
+            table,
+            hooks: Hooks::new(template.client.clone(), limits),
+            room: Room { bytes: limits.memory.size(), entries: MAX_TABLE_ENTRIES },
+            compute_left: limits.compute.0,
+        };
+
+        let component = &template.sandbox.component;
+        let mut store = Store::new(component.engine(), state);
+        store.limiter(|state| &mut state.room);
+        store.set_hostcall_fuel(limits.memory.size());
+        store.set_epoch_deadline(1);
+        // Ticks that pass while the instance waits do not call this, so they are not counted.
+        store.epoch_deadline_callback(|mut store| {
+            let Some(left) = store.data().compute_left.checked_sub(TICK) else {
+                bail!("it computed for longer than sandbox.compute");
+            };
+            store.data_mut().compute_left = left;
+            Ok(UpdateDeadline::Continue(1))
+        });
+
+        let waiting = watch::Sender::new(0);
+        let exports = run(limits, &waiting, component.instantiate_async(&mut store))
+            .map_err(|trap| stopped(&trap, &stderr))?;
+        Ok(Self {
+            store,
+            exports,
+            template: template.clone(),
+            stderr,
+            token: None,
+            alive: true,
+            interrupt: CancellationToken::new(),
+            waiting,
+        })
+    }
+
+    /// Makes a call, and repeats it when the sink asks for a newer token and there is one.
+    pub fn call<T>(
+        &mut self,
+        call: impl AsyncFn(&wit::Guest, &mut Store<State>) -> Answer<T>,
+    ) -> Result<T> {
+        self.renew_token(false)?;
+        let mut renewals = 0..MAX_TOKEN_RENEWALS;
+        loop {
+            let error = match self.enter(&call)? {
+                Ok(answer) => return Ok(answer),
+                Err(error) => error,
+            };
+            let expired = matches!(error, wit::Error::TokenExpired(_));
+            if !(expired && renewals.next().is_some() && self.renew_token(true)?) {
+                return Err(self.explain(error.into()));
+            }
+        }
+    }
+
+    /// Says whether the instance was given a token that it did not have.
+    fn renew_token(&mut self, refused: bool) -> Result<bool> {
+        let Some(tokens) = &self.template.tokens else { return Ok(false) };
+        let refused = self.token.as_deref().filter(|_| refused);
+        let token = Handle::current().block_on(tokens.token(refused))?;
+        if self.token.as_ref() == Some(&token) {
+            return Ok(false);
+        }
+        self.enter(async |sink, store| sink.call_set_token(store, &token).await)?;
+        self.token = Some(token);
+        Ok(true)
+    }
+
+    pub fn enter<T>(
+        &mut self,
+        call: impl AsyncFnOnce(&wit::Guest, &mut Store<State>) -> wasmtime::Result<T>,
+    ) -> Result<T> {
+        if !self.alive {
+            return Err(Error::failed("the component was stopped earlier"));
+        }
+        let limits = &self.template.limits;
+        let state = self.store.data_mut();
+        state.compute_left = limits.compute.0;
+        state.hooks.call = Arc::new(Call::new(self.interrupt.clone()));
+        self.store.set_epoch_deadline(1);
+        let answer = call(self.exports.snowsink_sink_loader(), &mut self.store);
+        let answer = run(limits, &self.waiting, answer);
+        self.alive = answer.is_ok();
+        answer.map_err(|trap| stopped(&trap, &self.stderr))
+    }
+
+    /// Adds what only the host knows about a failure.
+    fn explain(&self, mut error: Error) -> Error {
+        let settled = !matches!(error.kind, ErrorKind::Unknown | ErrorKind::Fenced);
+        if settled && self.interrupt.is_cancelled() {
+            return Error::interrupted();
+        }
+        if let Some(cause) = self.last_failure().filter(|_| error.kind != ErrorKind::BadData) {
+            error.message = format!("{} [{cause}]", error.message);
+        }
+        error
+    }
+
+    /// Why the last request of the last call failed, if it did.
+    pub fn last_failure(&self) -> Option<String> {
+        self.store.data().hooks.call.last_failure.lock().expect("no panic holds it").clone()
+    }
+}
+
+/// Drives a call on this thread, within the deadline.
+fn run<T>(
+    limits: &Limits,
+    waiting: &watch::Sender<usize>,
+    call: impl Future<Output = wasmtime::Result<T>>,
+) -> wasmtime::Result<T> {
+    Handle::current().block_on(async {
+        let mut call = pin!(tokio::time::timeout(limits.deadline.0, call));
+        let mut waits = false;
+        let counted = std::future::poll_fn(|context| {
+            if waits {
+                waiting.send_modify(|count| *count -= 1);
+            }
+            let polled = call.as_mut().poll(context);
+            waits = polled.is_pending();
+            if waits {
+                waiting.send_modify(|count| *count += 1);
+            }
+            polled
+        });
+        counted.await.unwrap_or_else(|_| bail!("a call took longer than sandbox.deadline"))
+    })
+}
+
+fn stopped(trap: &wasmtime::Error, stderr: &MemoryOutputPipe) -> Error {
+    // A panic's place is safe to show. Its message, on the next line, could quote a secret.
+    let stderr = stderr.contents();
+    let stderr = String::from_utf8_lossy(&stderr);
+    let place = stderr.split_once("panicked at ").and_then(|(_, rest)| rest.lines().next());
+    let place = place.map(|place| format!(" (panic at {:.200})", place.trim_end_matches(':')));
+    let (cause, place) = (trap.root_cause(), place.unwrap_or_default());
+    Error::failed(format!("the component was stopped: {cause}{place}"))
+}
+
+impl From<wit::Error> for Error {
+    fn from(error: wit::Error) -> Self {
+        let (kind, fault) = match error {
+            wit::Error::Config(fault) => (ErrorKind::Config, fault),
+            wit::Error::Auth(fault) | wit::Error::TokenExpired(fault) => (ErrorKind::Auth, fault),
+            wit::Error::BadRecord(fault) => (ErrorKind::BadData, fault),
+            wit::Error::Failed(fault) => (ErrorKind::Failed, fault),
+            wit::Error::Retryable(fault) => (ErrorKind::Unavailable, fault),
+            wit::Error::UnknownOutcome(fault) => (ErrorKind::Unknown, fault),
+            wit::Error::Fenced(fault) => (ErrorKind::Fenced, fault),
+        };
+        Self {
+            kind,
+            message: fault.message,
+            code: fault.code,
+            query_id: fault.request,
+            at: fault.at.map(|at| Place { source: at.source, line: at.line }),
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Runs the component, and is its only way to the outside.
+
+mod cache;
+mod client;
+mod crypto;
+mod engine;
+mod http;
+mod instance;
+mod policy;
+mod roles;
+mod sink;
+mod tls;
+
+pub use client::client_builder;
+pub use engine::Sandbox;
+pub use policy::Policy;
+pub(crate) use roles::{Committer, Writer};
+pub use sink::Sink;
+pub(crate) use sink::off_thread;
+pub(crate) use wit::Load;
+pub use wit::{Cadence, Finding, Receipt, Traits};
+
+use bindings::exports::snowsink::sink::loader as wit;
+
+mod bindings {
+    wasmtime::component::bindgen!({ path: "../wit", world: "sink", exports: { default: async } });
+}

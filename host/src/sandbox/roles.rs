@@ -1,0 +1,180 @@
+//! The world's two resources, each in an instance of its own. Every call blocks.
+
+use std::mem::take;
+
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use wasmtime::component::ResourceAny;
+
+use super::instance::Instance;
+use super::wit::{self, Load};
+use super::{Receipt, Sink};
+use crate::page::{Body, Checkpoint, Error, ErrorKind, Page, Result, arrow_stream};
+
+pub(crate) struct Writer {
+    instance: Instance,
+    handle: ResourceAny,
+}
+
+impl Writer {
+    /// `waiting` counts the writer while it is blocked outside the sandbox.
+    pub fn open(
+        sink: &Sink,
+        skip_bad: bool,
+        interrupt: CancellationToken,
+        waiting: watch::Sender<usize>,
+    ) -> Result<Self> {
+        let mut instance = sink.instance()?;
+        (instance.interrupt, instance.waiting) = (interrupt, waiting);
+        let handle = instance.call(async |loader, store| {
+            loader.writer().call_open(store, sink.settings(), skip_bad, sink.is_dry_run()).await
+        })?;
+        Ok(Self { instance, handle })
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.instance.alive
+    }
+
+    /// The page's body is lent to the call, to spare a copy, and is back on return.
+    pub fn write(&mut self, load: &Load, sequence: u64, page: &mut Page) -> Result<wit::Written> {
+        let body = match &mut page.body {
+            Body::JsonLines(text) => wit::Body::JsonLines(take(text)),
+            Body::Debezium(text) => wit::Body::Debezium(take(text)),
+            Body::Arrow(batch) => wit::Body::Arrow(arrow_stream(batch)?),
+            Body::Messages(messages) => wit::Body::Messages(take(messages)),
+        };
+        let lent = wit::Page {
+            sequence,
+            start: wit::Place { source: page.source.clone(), line: page.line(0) },
+            lines: page.lines.clone(),
+            name: page.name.clone(),
+            route: page.route.clone(),
+            changes: Vec::new(),
+            body,
+        };
+        let handle = self.handle;
+        let written = self.instance.call(async |loader, store| {
+            loader.writer().call_write(store, handle, load, &lent).await
+        });
+        match lent.body {
+            wit::Body::JsonLines(text) => page.body = Body::JsonLines(text),
+            wit::Body::Debezium(text) => page.body = Body::Debezium(text),
+            wit::Body::Messages(messages) => page.body = Body::Messages(messages),
+            wit::Body::Arrow(_) | wit::Body::JsonText(_) => {}
+        }
+        let written = written?;
+        if written.rejects.iter().any(|reject| reject.index as usize >= page.len()) {
+            return Err(Error::failed("the component rejected a record that it was not given"));
+        }
+        Ok(written)
+    }
+
+    pub fn prepare(&mut self, load: &Load) -> Result<Vec<u8>> {
+        let handle = self.handle;
+        self.instance
+            .call(async |loader, store| loader.writer().call_prepare(store, handle, load).await)
+    }
+
+    pub fn close(self) {
+        end_session(self.instance, self.handle);
+    }
+}
+
+pub(crate) struct Committer {
+    instance: Instance,
+    handle: ResourceAny,
+}
+
+impl Committer {
+    /// Opening a scope fences its earlier committer.
+    pub fn open(sink: &Sink, scope: Option<&str>, interrupt: CancellationToken) -> Result<Self> {
+        let mut instance = sink.instance()?;
+        instance.interrupt = interrupt;
+        let handle = instance.call(async |loader, store| {
+            loader.committer().call_open(store, sink.settings(), scope).await
+        })?;
+        Ok(Self { instance, handle })
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.instance.alive
+    }
+
+    pub fn last_token(&mut self) -> Result<Option<String>> {
+        let handle = self.handle;
+        self.instance
+            .call(async |loader, store| loader.committer().call_last_committed(store, handle).await)
+    }
+
+    pub fn recorded(&mut self, keys: &[String]) -> Result<Vec<(String, String)>> {
+        let handle = self.handle;
+        self.instance
+            .call(async |loader, store| loader.committer().call_recorded(store, handle, keys).await)
+    }
+
+    pub fn explain(&mut self, parts: &[Vec<u8>]) -> Result<String> {
+        let handle = self.handle;
+        self.instance
+            .call(async |loader, store| loader.committer().call_explain(store, handle, parts).await)
+    }
+
+    pub fn reset(&mut self) -> Result<()> {
+        let handle = self.handle;
+        self.instance.call(async |loader, store| loader.committer().call_reset(store, handle).await)
+    }
+
+    /// Commits a load, and aborts it if that fails for certain.
+    pub fn commit(&mut self, load: &Load, parts: &[Vec<u8>], at: &Checkpoint) -> Result<Receipt> {
+        let (handle, token) = (self.handle, at.token.as_deref());
+        let committed = self.instance.call(async |loader, store| {
+            loader.committer().call_commit(store, handle, load, parts, token, &at.ledger).await
+        });
+        committed.map_err(|error| match error.kind {
+            _ if !self.is_alive() => {
+                let message = format!("{}; the commit may have landed", error.message);
+                Error::new(ErrorKind::Unknown, message)
+            }
+            ErrorKind::Unknown | ErrorKind::Fenced => error,
+            _ => self.abort(load).err().unwrap_or(error),
+        })
+    }
+
+    pub fn settle(&mut self) -> Result<Receipt> {
+        let handle = self.handle;
+        self.instance
+            .call(async |loader, store| loader.committer().call_settle(store, handle).await)
+    }
+
+    /// Fails only if the load may have landed. What cannot be removed now is swept later.
+    pub fn abort(&mut self, load: &Load) -> Result<()> {
+        let handle = self.handle;
+        let interrupt = take(&mut self.instance.interrupt);
+        let aborted = self
+            .instance
+            .call(async |loader, store| loader.committer().call_abort(store, handle, load).await);
+        self.instance.interrupt = interrupt;
+        match aborted {
+            Err(error) if error.kind == ErrorKind::Unknown => return Err(error),
+            Err(error) => tracing::debug!("a later run will remove anything staged: {error}"),
+            Ok(()) => {}
+        }
+        Ok(())
+    }
+
+    pub fn sweep(&mut self) -> Result<u32> {
+        let handle = self.handle;
+        self.instance.call(async |loader, store| loader.committer().call_sweep(store, handle).await)
+    }
+
+    pub fn close(self) {
+        end_session(self.instance, self.handle);
+    }
+}
+
+fn end_session(mut instance: Instance, handle: ResourceAny) {
+    instance.interrupt = CancellationToken::new();
+    if let Err(error) = instance.enter(async |_, store| handle.resource_drop_async(store).await) {
+        tracing::debug!("a session is left to expire: {error}");
+    }
+}

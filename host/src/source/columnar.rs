@@ -1,0 +1,125 @@
+//! Parquet and Arrow IPC, as pages of Arrow.
+
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Seek};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_ipc::reader::{FileReader, StreamReader};
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+
+use super::stream::read_fault;
+use super::window::page_bytes;
+use super::{Meter, Pages, Stream};
+use crate::config::{Format, Input};
+use crate::page::{Error, Page, Result};
+
+/// Bounds a page of values that are small as stored and large once decoded.
+const MAX_PAGE_ROWS: usize = 16 << 10;
+
+type Batches = Box<dyn RecordBatchReader + Send>;
+
+struct Columnar {
+    batches: Batches,
+    /// What is left of a batch that was larger than a page, and how many of its rows make one.
+    rest: Option<(RecordBatch, usize)>,
+    row: u64,
+    page_bytes: usize,
+    meter: Meter,
+    /// Stored bytes to report for each row, where the file is not read through the meter.
+    bytes_per_row: f64,
+}
+
+/// `file` is the input itself, if it is a file that can be read in place.
+pub(super) fn open(
+    format: Format,
+    mut stream: Stream,
+    file: Option<File>,
+    settings: &Input,
+    meter: &Meter,
+) -> Result<Box<dyn Pages>> {
+    let page_bytes = page_bytes(settings);
+    let mut bytes_per_row = 0.0;
+    let batches: Batches = if format == Format::Parquet {
+        let in_place = file.is_some();
+        let file = seekable(stream, file)?;
+        let builder = guarded(|| ParquetRecordBatchReaderBuilder::try_new(file))?;
+        let groups = builder.metadata().row_groups();
+        let per_row = |bytes: i64, rows: i64| bytes as f64 / rows.max(1) as f64;
+        let widest = groups.iter().map(|group| per_row(group.total_byte_size(), group.num_rows()));
+        let rows = (page_bytes as f64 / widest.fold(1.0, f64::max)) as usize;
+        if let (true, Some(group)) = (in_place, groups.first()) {
+            bytes_per_row = per_row(group.compressed_size(), group.num_rows());
+        }
+        Box::new(guarded(|| builder.with_batch_size(rows.clamp(1, MAX_PAGE_ROWS)).build())?)
+    } else if stream.magic()?.starts_with(b"ARROW1") {
+        let file = meter.count(seekable(stream, file)?);
+        Box::new(guarded(|| FileReader::try_new(file, None))?)
+    } else {
+        Box::new(guarded(|| StreamReader::try_new(stream.bytes, None))?)
+    };
+    let rest = Some((RecordBatch::new_empty(batches.schema()), 1));
+    let meter = meter.clone();
+    Ok(Box::new(Columnar { batches, rest, row: 1, page_bytes, meter, bytes_per_row }))
+}
+
+/// Formats with their index at the end cannot be streamed, so a stream goes to a temporary file.
+fn seekable(mut stream: Stream, file: Option<File>) -> Result<File> {
+    let mut spool = || {
+        let mut spooled = tempfile::tempfile()?;
+        io::copy(&mut stream.bytes, &mut spooled)?;
+        spooled.rewind().map(|()| spooled)
+    };
+    file.map_or_else(|| spool().map_err(read_fault), Ok)
+}
+
+/// The libraries panic on some damaged files.
+fn guarded<T, E: Display>(read: impl FnOnce() -> Result<T, E>) -> Result<T> {
+    match catch_unwind(AssertUnwindSafe(read)) {
+        Ok(result) => result.map_err(|error| Error::bad_data(format!("cannot be read: {error}"))),
+        Err(_) => Err(Error::bad_data("cannot be read: it is damaged")),
+    }
+}
+
+impl Columnar {
+    fn next_batch(&mut self) -> Result<Option<(RecordBatch, usize)>> {
+        let Some(batch) = guarded(|| self.batches.next().transpose())? else { return Ok(None) };
+        if batch.num_columns() == 0 && batch.num_rows() > 0 {
+            return Err(Error::bad_data("it has rows but no columns"));
+        }
+        // A page that is somewhat too large is better than two small ones.
+        let pages = Page::arrow("", batch.clone()).body().bytes() / (2 * self.page_bytes) + 1;
+        let rows = batch.num_rows().div_ceil(pages).min(1 << 20);
+        Ok(Some((batch, rows)))
+    }
+}
+
+impl Pages for Columnar {
+    fn next(&mut self) -> Result<Option<Page>> {
+        // The empty batch that `rest` starts with gives the columns of an input with no rows.
+        while self.rest.as_ref().is_none_or(|(batch, _)| batch.num_rows() == 0) {
+            match self.next_batch()? {
+                None if self.row > 1 => return Ok(None),
+                None => return Ok(self.rest.take().map(|(empty, _)| Page::arrow("", empty))),
+                next => self.rest = next,
+            }
+        }
+        let (batch, rows) = self.rest.as_mut().expect("the loop has found rows");
+        let rows = batch.num_rows().min(*rows);
+        let mut page = Page::arrow("", batch.slice(0, rows));
+        *batch = batch.slice(rows, batch.num_rows() - rows);
+        page.first_line = self.row;
+        self.row += rows as u64;
+        self.meter.add((rows as f64 * self.bytes_per_row) as u64);
+        Ok(Some(page))
+    }
+}
+
+/// The page for a dead letter's record.
+pub(super) fn single_row(stream: &[u8]) -> Result<Page> {
+    match guarded(|| StreamReader::try_new(stream, None)?.next().transpose())? {
+        Some(batch) if batch.num_rows() == 1 => Ok(Page::arrow("", batch)),
+        _ => Err(Error::bad_data("record_base64 does not hold one Arrow row")),
+    }
+}

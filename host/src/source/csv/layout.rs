@@ -1,0 +1,144 @@
+//! Works out a CSV file's delimiter and header from its first rows.
+
+use std::collections::HashSet;
+
+use super::split::split;
+use crate::page::{Error, Result};
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+const SAMPLE_ROWS: usize = 100;
+
+/// Snowflake sets no limit of its own, but advises against more than a few thousand.
+pub(super) const MAX_COLUMNS: usize = 16_384;
+
+struct SampleRow {
+    cells: Vec<Vec<u8>>,
+    width: usize,
+    next: usize,
+    lines: u64,
+}
+
+impl SampleRow {
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.trim_ascii().is_empty()).count()
+    }
+
+    /// Text in the first cell alone, or none at all.
+    fn is_caption(&self) -> bool {
+        self.cells[1..].iter().all(|cell| cell.trim_ascii().is_empty())
+    }
+
+    fn has_number(&self) -> bool {
+        let is_number = |cell: &str| cell.trim().parse::<f64>().is_ok_and(f64::is_finite);
+        self.cells.iter().any(|cell| str::from_utf8(cell).is_ok_and(is_number))
+    }
+}
+
+/// The first rows, as one delimiter splits them.
+pub(super) struct Layout {
+    pub delimiter: u8,
+    rows: Vec<SampleRow>,
+    /// The first row of the table.
+    top: usize,
+}
+
+impl Layout {
+    pub fn new(text: &[u8], ended: bool, delimiter: u8, skip_rows: Option<usize>) -> Self {
+        let (mut rows, mut fields, mut at) = (Vec::new(), Vec::new(), 0);
+        let mut wanted = SAMPLE_ROWS.saturating_add(skip_rows.unwrap_or(0));
+        while at < text.len()
+            && rows.len() < wanted
+            && let Some(row) = split(&text[at..], ended, delimiter, MAX_COLUMNS, &mut fields)
+        {
+            let cell = |field: &super::split::Field| {
+                let mut cell = Vec::new();
+                field.append_to(&mut cell);
+                cell
+            };
+            at += row.next;
+            let cells = fields.iter().map(cell).collect();
+            rows.push(SampleRow { cells, width: row.width, next: at, lines: row.lines });
+            if row.width > MAX_COLUMNS {
+                wanted = 0;
+            }
+        }
+        let first = (skip_rows.unwrap_or(0)..rows.len()).find(|&index| rows[index].filled() > 0);
+        let mut layout = Self { delimiter, top: first.unwrap_or(rows.len()), rows };
+        if skip_rows.is_none() {
+            layout.top = layout.below_title().unwrap_or(layout.top);
+        }
+        layout
+    }
+
+    /// `usual` is the delimiter for a file of one column.
+    pub fn detect(text: &[u8], ended: bool, usual: u8, skip_rows: Option<usize>) -> Result<Self> {
+        let layout = |delimiter| Self::new(text, ended, delimiter, skip_rows);
+        let mut layouts: Vec<Self> =
+            DELIMITERS.into_iter().map(layout).filter(|layout| layout.width() > 1).collect();
+        let rank =
+            |layout: &Self| (layout.table().any(|row| row.width != layout.width()), layout.top);
+        let best = layouts.iter().map(rank).min();
+        layouts.retain(|layout| Some(rank(layout)) == best);
+        if layouts.len() < 2 {
+            return Ok(layouts.pop().unwrap_or_else(|| layout(usual)));
+        }
+        // Several give a table, so it takes a look at the values.
+        let sample = &text[..layouts[0].rows.last().map_or(0, |row| row.next)];
+        let sniffed =
+            csv_nose::Sniffer::new().sniff_bytes(sample).map(|found| found.dialect.delimiter);
+        let sniffed = sniffed.ok();
+        layouts.into_iter().find(|layout| Some(layout.delimiter) == sniffed).ok_or_else(|| {
+            Error::config("more than one delimiter fits; name it with --set input.delimiter=';'")
+        })
+    }
+
+    fn table(&self) -> impl Iterator<Item = &SampleRow> {
+        self.rows[self.top..].iter().filter(|row| row.filled() > 0)
+    }
+
+    pub fn width(&self) -> usize {
+        self.rows.get(self.top).map_or(0, |row| row.width)
+    }
+
+    /// The header's row, if captions or an empty row set it apart from what stands above it.
+    fn below_title(&self) -> Option<usize> {
+        let count = |width| self.table().filter(|row| row.width == width).count();
+        let usual = self.table().map(|row| row.width).max_by_key(|&width| (count(width), width))?;
+        let header = self.rows.iter().position(|row| row.width == usual && !row.is_caption())?;
+        let above = &self.rows[..header];
+        let apart = above.iter().all(SampleRow::is_caption) || above.last()?.filled() == 0;
+        (apart && !self.rows[header].has_number()).then_some(header)
+    }
+
+    /// Rows with text that stand above the table.
+    pub fn title_rows(&self) -> usize {
+        self.rows[..self.top].iter().filter(|row| row.filled() > 0).count()
+    }
+
+    /// The bytes and lines before the first record.
+    pub fn preamble(&self, header: bool) -> (usize, u64) {
+        let rows = &self.rows[..(self.top + usize::from(header)).min(self.rows.len())];
+        (rows.last().map_or(0, |row| row.next), rows.iter().map(|row| row.lines).sum())
+    }
+
+    /// The columns' names, and those among them that stand in for a repeated one.
+    pub fn names(&self, header: bool) -> Result<(Vec<String>, Vec<String>), &'static str> {
+        let cells = self.rows.get(self.top).map_or(&[][..], |row| &row.cells);
+        let given = cells.iter().zip(1..).map(|(cell, number): (_, usize)| {
+            let name = if header { str::from_utf8(cell).map_err(|_| super::NOT_UTF8)? } else { "" };
+            Ok(if name.trim().is_empty() { format!("column_{number}") } else { name.trim().into() })
+        });
+        let mut names = given.collect::<Result<Vec<String>, &str>>()?;
+        let mut taken: HashSet<String> = names.iter().map(|name| name.to_uppercase()).collect();
+        let (mut seen, mut renamed) = (HashSet::new(), Vec::new());
+        let mut suffixes = std::collections::HashMap::new();
+        for name in names.iter_mut().filter(|name| !seen.insert(name.to_string())) {
+            let mut free =
+                suffixes.entry(name.clone()).or_insert(2..).map(|n| format!("{name}_{n}"));
+            *name =
+                free.find(|free| taken.insert(free.to_uppercase())).expect("the range is endless");
+            renamed.push(name.clone());
+        }
+        Ok((names, renamed))
+    }
+}

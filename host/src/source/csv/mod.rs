@@ -1,0 +1,160 @@
+//! CSV as people save it, as pages of untyped Arrow text.
+
+mod columns;
+mod layout;
+mod split;
+
+use super::{Pages, Window};
+use crate::config::{EmptyRows, Format, Input};
+use crate::page::{Error, Page, Result};
+use columns::{Rows, Table};
+use layout::{Layout, MAX_COLUMNS};
+use split::split;
+
+/// The same for any page size, so that the layout does not depend on it.
+const SAMPLE_BYTES: usize = 64 << 10;
+
+/// Bounds a page of short rows under a wide header, each of which takes a cell in every column.
+const MAX_PAGE_CELLS: usize = 2 << 20;
+
+const NOT_UTF8: &str =
+    "the text is not UTF-8; name its encoding, such as --set input.encoding=windows-1252";
+const OPEN_QUOTE: &str = "a quoted field is never closed";
+
+pub(super) struct Csv {
+    window: Window,
+    table: Table,
+    started: bool,
+}
+
+impl Csv {
+    pub fn open(
+        mut window: Window,
+        format: Format,
+        settings: &Input,
+        source: &str,
+    ) -> Result<Self> {
+        let usual = if format == Format::Tsv { b'\t' } else { b',' };
+        let named = settings.delimiter.map(delimiter_byte).transpose()?;
+        window.read(SAMPLE_BYTES)?;
+        let layout = loop {
+            let (text, ended) = (&window.text, window.ended);
+            let usual_layout =
+                || Layout::new(text, ended, named.unwrap_or(usual), settings.skip_rows);
+            let layout = match (named, format) {
+                (Some(_), _) => usual_layout(),
+                (None, Format::Tsv) if usual_layout().width() > 1 => usual_layout(),
+                _ => Layout::detect(text, ended, usual, settings.skip_rows)?,
+            };
+            if layout.width() > 0 || ended {
+                break layout;
+            }
+            // Empty rows and rows to skip can go, unless counting them is still to be done.
+            if settings.skip_rows.is_none() {
+                let (bytes, lines) = layout.preamble(false);
+                window.text.drain(..bytes);
+                window.line += lines;
+                if bytes > 0 && !window.is_live() && window.text.len() >= SAMPLE_BYTES / 2 {
+                    continue;
+                }
+            }
+            window.grow()?;
+        };
+
+        let header_line = window.line + layout.preamble(false).1;
+        let fault = |message: String| Error::bad_data(message).at("", header_line);
+        if layout.width() > MAX_COLUMNS {
+            return Err(fault(format!("the row has more than {MAX_COLUMNS} fields")));
+        }
+        let (names, renamed) = layout.names(settings.header).map_err(|why| fault(why.into()))?;
+        if settings.skip_rows.is_none() && layout.title_rows() > 0 {
+            tracing::warn!(
+                "{source}: took line {header_line} as the top of the table, and left out the title \
+                 above it; input.skip_rows overrides this"
+            );
+        }
+        if !renamed.is_empty() {
+            let renamed = renamed.join(", ");
+            tracing::warn!("{source}: repeated names in the header became {renamed}");
+        }
+        let (bytes, lines) = layout.preamble(settings.header);
+        window.text.drain(..bytes);
+        window.line += lines;
+        let table = Table::new(layout.delimiter, names, settings.empty_rows);
+        Ok(Self { window, table, started: false })
+    }
+
+    /// Takes the whole rows that the window holds, up to a page.
+    fn split(&mut self) -> Result<Page> {
+        let Self { window, table, .. } = self;
+        let (mut rows, mut fields, mut at) = (Rows::new(table), Vec::new(), 0);
+        let text = &window.text[..];
+        let valid = str::from_utf8(text).map_or_else(|error| error.valid_up_to(), str::len);
+        while at < text.len().min(window.page_bytes())
+            && rows.len() * table.width < MAX_PAGE_CELLS
+            && let Some(row) =
+                split(&text[at..], window.ended, table.delimiter, table.width, &mut fields)
+        {
+            let end = at + row.size;
+            // A blank line is a value only where a row has a single field.
+            if row.size > 0 || table.width == 1 {
+                let utf8 = end <= valid || str::from_utf8(&text[at..end]).is_ok();
+                rows.push(table, &row, &fields, at, window.line, utf8);
+            }
+            window.line += row.lines;
+            at += row.next;
+        }
+        rows.finish(table, window.take(at))
+    }
+}
+
+impl Pages for Csv {
+    fn next(&mut self) -> Result<Option<Page>> {
+        if self.table.width == 0 {
+            return if self.window.text.trim_ascii().contains(&b'"') {
+                Err(self.window.fault(OPEN_QUOTE))
+            } else {
+                Ok(None)
+            };
+        }
+        loop {
+            let window = &mut self.window;
+            if !window.ended && !window.is_live() && window.text.len() < window.page_bytes() {
+                window.grow()?;
+            }
+            let held = window.text.len();
+            let page = self.split()?;
+            let finished = self.window.ended && self.window.text.is_empty();
+            // A header alone still gives a page, for its columns.
+            if !page.is_empty() || finished && !self.started {
+                self.started = true;
+                return Ok(Some(page));
+            }
+            match self.window.text.len() == held {
+                _ if finished => return Ok(None),
+                true if self.window.ended => return Err(self.window.fault(OPEN_QUOTE)),
+                true => self.window.grow()?,
+                false => {}
+            }
+        }
+    }
+}
+
+fn delimiter_byte(delimiter: char) -> Result<u8> {
+    let byte = u8::try_from(delimiter).ok().filter(|b| b.is_ascii() && !b"\"\r\n".contains(b));
+    byte.ok_or_else(|| Error::config("the delimiter must be ASCII, and not a quote or line break"))
+}
+
+/// The page for the records of dead letters, each of which is one row.
+pub(super) fn page_of(delimiter: char, names: &[String], records: &[Vec<u8>]) -> Result<Page> {
+    let mut table = Table::new(delimiter_byte(delimiter)?, names.to_vec(), EmptyRows::Keep);
+    let (mut rows, mut fields, mut at) = (Rows::new(&table), Vec::new(), 0);
+    for record in records {
+        let row = split(record, true, table.delimiter, table.width, &mut fields)
+            .filter(|row| row.next == record.len())
+            .ok_or_else(|| Error::bad_data("a record from here on is not one whole CSV row"))?;
+        rows.push(&table, &row, &fields, at, 0, str::from_utf8(record).is_ok());
+        at += record.len();
+    }
+    rows.finish(&mut table, records.concat())
+}

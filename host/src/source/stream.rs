@@ -1,0 +1,132 @@
+//! Bytes on their way to a format's reader: counted, decompressed and decoded.
+
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::page::{Error, Result};
+
+/// How far to look for the end of the first line.
+const PEEK_BYTES: usize = 1 << 20;
+
+/// Counts the bytes taken from the input, as stored. Clones share the count.
+#[derive(Clone, Debug, Default)]
+pub struct Meter(Arc<AtomicU64>);
+
+impl Meter {
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn add(&self, bytes: u64) {
+        self.0.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    pub(super) fn count<R>(&self, input: R) -> Counted<R> {
+        Counted(input, self.clone())
+    }
+}
+
+pub(super) struct Counted<R>(R, Meter);
+
+impl<R: Seek> Seek for Counted<R> {
+    fn seek(&mut self, to: io::SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
+    }
+}
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&size| self.1.add(size as u64))
+    }
+}
+
+pub(crate) struct Stream {
+    pub bytes: Box<dyn BufRead + Send>,
+    /// The input may pause, so a reader must not wait for more than is there.
+    pub live: bool,
+    pub compressed: bool,
+}
+
+impl Stream {
+    pub fn new(bytes: impl BufRead + Send + 'static) -> Self {
+        Self { bytes: Box::new(bytes), live: false, compressed: false }
+    }
+
+    fn through<R: Read + Send + 'static>(
+        self,
+        filter: impl FnOnce(Box<dyn BufRead + Send>) -> R,
+    ) -> Self {
+        let capacity = if self.live { PEEK_BYTES } else { 8 << 10 };
+        Self { bytes: Box::new(BufReader::with_capacity(capacity, filter(self.bytes))), ..self }
+    }
+
+    /// Undoes gzip or zstd, which are known by their first bytes.
+    pub fn decompressed(mut self) -> Result<Self> {
+        let stream = match self.magic()?[..] {
+            [0x1f, 0x8b, ..] => self.through(flate2::bufread::MultiGzDecoder::new),
+            // A frame, or the skippable frame that parallel compressors put first.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+                self.through(|bytes| {
+                    zstd::Decoder::with_buffer(bytes).expect("a decoder with no dictionary starts")
+                })
+            }
+            _ => return Ok(self),
+        };
+        Ok(Self { compressed: true, ..stream })
+    }
+
+    /// UTF-8 without a byte-order mark.
+    pub fn decoded(self, encoding: Option<&'static Encoding>) -> Self {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder.encoding(encoding).utf8_passthru(true).strip_bom(true).bom_override(true);
+        self.through(|bytes| decoder.build(bytes))
+    }
+
+    /// The first bytes, which are still to be read.
+    pub fn magic(&mut self) -> Result<Vec<u8>> {
+        self.peek(|head| head.len() >= 8 || head.ends_with(b"\n"))
+    }
+
+    /// The first line that is not blank, trimmed. It is still to be read.
+    pub fn first_line(&mut self) -> Result<Vec<u8>> {
+        let head = self.peek(|head| head.trim_ascii_start().contains(&b'\n'))?;
+        let line = head.trim_ascii_start().split(|&byte| byte == b'\n').next();
+        Ok(line.unwrap_or_default().trim_ascii_end().to_vec())
+    }
+
+    fn peek(&mut self, enough: impl Fn(&[u8]) -> bool) -> Result<Vec<u8>> {
+        let mut head = Vec::new();
+        while !enough(&head) && head.len() < PEEK_BYTES && self.read_some(&mut head)? > 0 {}
+        let rest = std::mem::replace(&mut self.bytes, Box::new(io::empty()));
+        // A terminal would wait for more after its end of input, so that end is kept.
+        let rest = if head.is_empty() { Box::new(io::empty()) } else { rest };
+        self.bytes = Box::new(Cursor::new(head.clone()).chain(rest));
+        Ok(head)
+    }
+
+    /// Appends what one read gives, which is nothing only at the end.
+    pub fn read_some(&mut self, buffer: &mut Vec<u8>) -> Result<usize> {
+        let some = self.bytes.fill_buf().map_err(read_fault)?;
+        let size = some.len();
+        buffer.extend_from_slice(some);
+        self.bytes.consume(size);
+        Ok(size)
+    }
+
+    /// Appends `size` bytes, or fewer at the end.
+    pub fn read_up_to(&mut self, size: usize, buffer: &mut Vec<u8>) -> Result<usize> {
+        buffer.reserve_exact(size);
+        (&mut self.bytes).take(size as u64).read_to_end(buffer).map_err(read_fault)
+    }
+}
+
+pub(crate) fn read_fault(error: io::Error) -> Error {
+    match error.raw_os_error() {
+        Some(_) => Error::failed(format!("reading failed: {error}")),
+        None => Error::bad_data(format!("the input is damaged or cut short: {error}")),
+    }
+}
