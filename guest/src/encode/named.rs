@@ -77,7 +77,7 @@ fn write_value(
             let text = simdutf8::basic::from_utf8(bytes).or(Err("is not UTF-8"))?;
             match (ty, kind) {
                 (S::Variant, L::Json | L::Numeral)
-                | (S::Object | S::Array | S::Vector { .. }, _) => {
+                | (S::Object | S::Array | S::Vector { .. } | S::Structured(_), _) => {
                     // A line break in checked JSON is white space.
                     out.extend(text.split(['\n', '\r']));
                 }

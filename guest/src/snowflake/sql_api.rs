@@ -74,9 +74,12 @@ fn body(client: &Client, statement: &Statement) -> Vec<u8> {
 
 /// With a handle, 408 is a statement that timed out and 429 one that is still running.
 fn is_transient(response: &Response) -> bool {
-    let has_handle =
-        || response.json::<Reply>().is_ok_and(|reply| reply.statement_handle.is_some());
-    http::is_transient(response) && !(matches!(response.status, 408 | 429) && has_handle())
+    http::is_transient(response)
+        && !(matches!(response.status, 408 | 429) && handle(response).is_some())
+}
+
+fn handle(response: &Response) -> Option<String> {
+    Some(response.json::<serde_json::Value>().ok()?["statementHandle"].as_str()?.to_owned())
 }
 
 fn status_path(handle: &str) -> String {
@@ -88,17 +91,24 @@ fn progress(exchange: &mut Exchange, response: &Response) -> Result<Progress<Rep
         return Err(fault::refusal(response));
     }
     exchange.in_doubt |= response.status != 422;
-    let reply: Reply = response.json()?;
-    match (response.status, reply.statement_handle.clone()) {
+    let nameless = || Error::failed("a reply names no statement");
+    if response.status == 200 {
+        let reply: Reply = response.json()?;
+        return reply
+            .statement_handle
+            .is_some()
+            .then_some(Progress::Succeeded(reply))
+            .ok_or_else(nameless);
+    }
+    match (response.status, handle(response)) {
         (408 | 422, handle) => match response.json::<Fault>()?.into_error(handle) {
             error if error.has_code(UNKNOWN_HANDLE) => Err(error),
             error => Ok(Progress::Failed(error)),
         },
-        (_, None) => Err(Error::failed("a reply names no statement")),
-        (200, Some(_)) => Ok(Progress::Succeeded(reply)),
         (_, Some(id)) => {
             Ok(Progress::Running(Handle { status_path: status_path(&id), query_id: id }))
         }
+        (_, None) => Err(nameless()),
     }
 }
 

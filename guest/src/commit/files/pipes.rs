@@ -136,13 +136,20 @@ impl Pipes {
                 Ok(events) => events,
             };
             // Events can repeat, and can be about the files of others.
+            let mut faults = Vec::new();
             for event in events.into_iter().filter(|event| event.status != "LOAD_IN_PROGRESS") {
-                if let Some(records) = watched.pending.remove(&event.path) {
-                    check(&event, records).map_err(|fault| {
-                        Error::failed(format!("the pipe {} {fault}", name.label()))
-                    })?;
-                    *self.loaded.get_or_insert(0) += records;
+                match watched.pending.remove(&event.path).map(|records| check(&event, records)) {
+                    Some(Ok(records)) => *self.loaded.get_or_insert(0) += records,
+                    Some(Err(fault)) => faults.push(fault),
+                    None => {}
                 }
+            }
+            if !faults.is_empty() {
+                return Err(Error::failed(format!(
+                    "the pipe {} {}",
+                    name.label(),
+                    some_of(faults.into_iter())
+                )));
             }
         }
         self.watched.retain(|_, watched| !watched.pending.is_empty());
@@ -167,10 +174,10 @@ impl Watched {
 }
 
 /// A pipe may make several rows of one record, so only too few are a fault.
-fn check(event: &FileReport, records: u64) -> Result<(), String> {
+fn check(event: &FileReport, records: u64) -> Result<u64, String> {
     let inserted = event.rows_inserted.unwrap_or(0);
     if event.status == "LOADED" && inserted >= records {
-        return Ok(());
+        return Ok(records);
     }
     let cause = event.first_error.as_deref().unwrap_or("it gave no reason");
     Err(format!(
