@@ -31,10 +31,8 @@ pub struct Session {
     statements: Cell<u64>,
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone)]
 struct Tokens {
-    #[serde(alias = "sessionToken")]
     token: Secret,
     master_token: Secret,
 }
@@ -55,8 +53,13 @@ impl Reply {
         self.fault.code().is_some_and(|code| codes.contains(&code.as_str()))
     }
 
-    fn into_tokens(self) -> Result<Tokens> {
-        serde_json::from_value(self.data).map_err(|cause| http::unexpected_reply(&cause))
+    /// A login and a renewal each have their own name for the session's token.
+    fn tokens(&self, token_name: &str) -> Result<Tokens> {
+        let secret = |name: &str| {
+            let missing = || Error::failed(format!("Snowflake's reply to a login has no {name}"));
+            self.data[name].as_str().map(Secret::new).ok_or_else(missing)
+        };
+        Ok(Tokens { token: secret(token_name)?, master_token: secret("masterToken")? })
     }
 }
 
@@ -163,7 +166,7 @@ impl Session {
             });
         }
         self.last_heartbeat.set(client.platform().now());
-        reply.into_tokens()
+        reply.tokens("token")
     }
 
     /// A guest has no timer, so this is called whenever there is work.
@@ -222,5 +225,5 @@ fn renew(client: &Client, exchange: &mut Exchange, old: &Tokens) -> Result<Optio
     let body = json!({"oldSessionToken": old.token.expose(), "requestType": "RENEW"}).to_string();
     let call = Call { method: Method::Post, path: &|_| path.clone(), body: body.as_bytes() };
     let reply = call.send(client, exchange, Some(&old.master_token))?;
-    reply.success.then(|| reply.into_tokens()).transpose()
+    reply.success.then(|| reply.tokens("sessionToken")).transpose()
 }
