@@ -92,7 +92,8 @@ impl Page {
         &self.body
     }
 
-    pub(crate) fn line(&self, index: usize) -> u64 {
+    /// The line of a record, by its number in the page.
+    pub fn line(&self, index: usize) -> u64 {
         self.lines.get(index).copied().unwrap_or(self.first_line + index as u64)
     }
 

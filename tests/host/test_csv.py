@@ -1,0 +1,114 @@
+"""CSV as people and spreadsheets save it."""
+
+from decimal import Decimal
+
+import pytest
+
+from support import Exit
+
+PLAIN = 'id,name,city\n1,Zoë,"Oslo, NO"\n2,Ash,Lima\n'
+ROWS = [{"ID": 1, "NAME": "Zoë", "CITY": "Oslo, NO"}, {"ID": 2, "NAME": "Ash", "CITY": "Lima"}]
+
+
+def separated(delimiter):
+    return "id,name,city\n1,Zoë,Oslo@ NO\n2,Ash,Lima\n".replace(",", delimiter).replace("@", ",")
+
+
+SPELLINGS = {
+    "semicolons": separated(";"),
+    "tabs": separated("\t"),
+    "pipes": separated("|"),
+    "bom and crlf": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+    "old mac": PLAIN.replace("\n", "\r"),
+    "utf-16": separated("\t").encode("utf-16"),
+    "no last newline": PLAIN[:-1],
+    "all quoted": '"id","name","city"\n"1","Zoë","Oslo, NO"\n"2","Ash","Lima"\n',
+    "empty rows": "\n" + PLAIN.replace("\n2", "\n\n,,\n2") + ",,\n\n",
+    "title": "People\n" + PLAIN,
+    "padded title": "People,,\n,,\n" + PLAIN,
+    "title with a comma": "People, by id\n\n" + PLAIN,
+    "title with another delimiter": "People, by id\n" + separated(";"),
+    "excel's hint": "sep=;\n" + separated(";"),
+    "spaces in the header": PLAIN.replace("id,name,city", "id, name, city "),
+}
+
+
+def load(snowsink, text, expect=Exit.OK, **settings):
+    return snowsink.load(text, name="x.csv", config={"input": settings}, expect=expect)
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_every_spelling_gives_the_same_table(snowsink, db, spelling):
+    load(snowsink, SPELLINGS[spelling])
+    assert db.rows() == ROWS
+
+
+def test_a_title_and_empty_rows_are_reported(snowsink):
+    report = load(snowsink, "People\n" + PLAIN + ",,\n").report
+    assert (report["read"], report["loaded"], report["skipped"]) == (3, 2, 1)
+    assert "line 2" in report["details"]["warnings"][0]
+
+
+def test_an_empty_field_is_null_and_empty_quotes_are_text(snowsink, db, method):
+    load(snowsink, 'id,v\n1,\n2,""\n3," "\n4,NULL\n')
+    assert db.values("V") == [None, "", " ", "NULL"]
+
+
+@pytest.mark.parametrize("page_bytes", [1, 1000])
+def test_quotes_and_line_breaks_are_kept(snowsink, db, page_bytes):
+    text = 'id,v\n1,"a ""b""\r\nc"\n2,5" pipe\n3,6" pipe\n'
+    load(snowsink, text, page_bytes=page_bytes)
+    assert db.values("V") == ['a "b"\r\nc', '5" pipe', '6" pipe']
+
+
+def test_decimal_commas_do_not_pass_for_delimiters(snowsink, db):
+    load(snowsink, "id;price\n1;2,5\n2;10,25\n")
+    assert db.values("PRICE") == [Decimal("2.5"), Decimal("10.25")]
+
+
+def test_one_column_is_not_split_at_spaces_or_slashes(snowsink, db):
+    load(snowsink, "full name\nAsh Elm/2\nOak Yew/3\n")
+    assert db.rows() == [{"FULL NAME": "Ash Elm/2"}, {"FULL NAME": "Oak Yew/3"}]
+
+
+def test_repeated_and_empty_names_get_columns_of_their_own(snowsink, db):
+    load(snowsink, ",v,v,v_2\n1,a,b,c\n")
+    assert db.rows() == [{"COLUMN_1": 1, "V": "a", "V_3": "b", "V_2": "c"}]
+
+
+def test_settings_override_detection(snowsink, db):
+    load(
+        snowsink,
+        "a:b\nc:d\n1:x,y\n:\n",
+        delimiter=":",
+        skip_rows=2,
+        header=False,
+        empty_rows="keep",
+    )
+    assert set(db.select()) == {(1, "x,y"), (None, None)}
+
+
+def test_another_encoding_must_be_named(snowsink, db):
+    data = PLAIN.encode("cp1252")
+    load(snowsink, data, Exit.BAD_DATA).names("UTF-8", "input.encoding", line=2)
+    load(snowsink, data, encoding="windows-1252")
+    assert db.rows() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("rows", "line", "words"),
+    [
+        ("2,Birch,Lima\n3,Cedar, Red,Kyiv\n", 3, ["3 fields", "found 4"]),
+        ("4,Elm\n", 2, ["3 fields", "found 2"]),
+        ("4,Elm,a,b\n5,Oak,c,d\n", 2, ["found 4"]),
+        ('1,"two\nlines",x\n\n2,"a"b,c\n', 5, ["closing quote"]),
+        ('1,a,b\n2,"a,b\n3,c,d\n', 3, ["never closed"]),
+    ],
+)
+def test_a_malformed_row_is_named_by_its_line(snowsink, db, rows, line, words):
+    load(snowsink, "id,name,city\n" + rows, Exit.BAD_DATA).names(*words, line=line)
+    assert db.tables() == []
+
+
+def test_a_header_past_the_column_limit_is_refused(snowsink):
+    load(snowsink, "a," * 100_000 + "\n", Exit.BAD_DATA).names("16384", line=1)

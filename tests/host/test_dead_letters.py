@@ -1,0 +1,128 @@
+"""Rejected records are kept as they were read, and can be loaded again."""
+
+import base64
+import json
+import stat
+
+import pyarrow as pa
+import pytest
+
+from standin import faults
+from support import Exit
+from support.inputs import parquet
+from support.trouble import writes_table
+
+KEEP = ("--dead-letters", "dead.jsonl")
+ONE_TOO_LARGE = [{"id": 1, "n": 5}, {"id": 2, "n": 1000}, {"id": 3, "n": 6}]
+
+
+@pytest.fixture(autouse=True)
+def table(db):
+    db.sql("CREATE TABLE T (ID NUMBER(38,0), N NUMBER(3,0))")
+
+
+@pytest.fixture
+def dead(snowsink):
+    return snowsink.directory / "dead.jsonl"
+
+
+def letters(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def test_a_letter_has_the_record_its_place_and_the_reason(snowsink, db, dead):
+    lines = [b'{"id":1}', b'{ "id": 2, "n": 1000 }', b"", b'{"id":"\xff"}', b'{"id":5}']
+    assert snowsink.load(b"\n".join(lines), *KEEP).counts() == (4, 2, 2)
+    assert db.values("ID") == [1, 5]
+    large, binary = letters(dead)
+    assert "1000" in large.pop("reason")
+    assert large == {
+        "snowsink_dead_letter": 1,
+        "source": str(snowsink.directory / "input.jsonl"),
+        "line": 2,
+        "name": "input",
+        "format": "jsonl",
+        "record": lines[1].decode(),
+    }
+    assert (binary["line"], base64.b64decode(binary["record_base64"])) == (4, lines[3])
+    assert stat.S_IMODE(dead.stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("t.jsonl", ONE_TOO_LARGE),
+        ("t.json", json.dumps(ONE_TOO_LARGE, indent=1)),
+        ("t.csv", 'id;n\n1;5\n2;"1000"\n3;6\n'),
+        ("t.parquet", parquet(pa.Table.from_pylist(ONE_TOO_LARGE))),
+    ],
+    ids=["jsonl", "json", "csv", "parquet"],
+)
+def test_letters_load_once_the_table_is_mended(snowsink, db, dead, name, data):
+    assert snowsink.load(data, *KEEP, name=name, table=None).counts() == (3, 2, 1)
+    db.sql("ALTER TABLE T ALTER COLUMN N SET DATA TYPE NUMBER(9,0)")
+    assert snowsink.load(dead, table=None).counts() == (1, 1, 0)
+    assert db.values("N") == [5, 1000, 6]
+
+
+def test_a_ragged_row_loads_once_its_letter_is_mended(snowsink, db, dead):
+    snowsink.load("id,n\n1,5\n2,6,7\n3,1000\n", *KEEP, name="x.csv")
+    assert [(each["line"], each["record"]) for each in letters(dead)] == [
+        (3, "2,6,7"),
+        (4, "3,1000"),
+    ]
+    dead.write_text(dead.read_text().replace("2,6,7", "2,67"))
+    assert snowsink.load(dead, "--dead-letters", "again.jsonl").counts() == (2, 1, 1)
+    assert db.values("N") == [5, 67]
+    (again,) = letters(snowsink.directory / "again.jsonl")
+    assert again["source"].endswith("x.csv") and again["line"] == 4
+
+
+def test_a_keyed_mode_takes_letters_only_with_an_order(snowsink, db, dead):
+    keyed = {"mode": "upsert", "key": ["id"]}
+    snowsink.load([{"id": 1, "n": 1.5}, {"id": 1, "n": 9}], *KEEP, **keyed)
+    dead.write_text(dead.read_text().replace("1.5", "2"))
+    snowsink.load(dead, expect=Exit.CONFIG, **keyed).names("--order-by")
+    snowsink.load(dead, "--order-by", "n", **keyed)
+    assert db.values("N") == [9]
+
+
+def test_the_file_is_appended_to_on_a_new_line(snowsink, dead):
+    snowsink.load(ONE_TOO_LARGE, *KEEP)
+    dead.write_text(dead.read_text().rstrip())
+    snowsink.load(ONE_TOO_LARGE, *KEEP)
+    assert [letter["line"] for letter in letters(dead)] == [2, 2]
+
+
+def test_the_file_is_never_an_input(snowsink, db, dead):
+    snowsink.load(ONE_TOO_LARGE, *KEEP)
+    (snowsink.directory / "link.jsonl").symlink_to(dead)
+    outcome = snowsink.load(snowsink.directory / "link.jsonl", *KEEP, expect=Exit.CONFIG)
+    outcome.names("dead-letter file")
+    assert snowsink.load(snowsink.directory, *KEEP).counts() == (3, 2, 1)
+
+
+def test_letters_are_in_the_file_before_the_commit_is_sent(snowsink, standin, dead):
+    hold = standin.inject(faults.Hold(), when=writes_table)
+    running = snowsink.start(ONE_TOO_LARGE, *KEEP)
+    hold.wait()
+    running.process.kill()
+    hold.release()
+    assert len(letters(dead)) == 1
+
+
+@pytest.mark.parametrize(("most", "loads"), [(0, False), (1, True), ("30%", False), (0.4, True)])
+def test_too_many_rejects_stop_the_load(snowsink, db, most, loads):
+    config = {"dead_letters": {"max": most}}
+    outcome = snowsink.load(ONE_TOO_LARGE, *KEEP, config=config, expect=None)
+    assert (outcome.code, db.values("ID")) == ((Exit.OK, [1, 3]) if loads else (Exit.BAD_DATA, []))
+
+
+def test_a_load_with_no_good_row_fails(snowsink, dead):
+    snowsink.refuse(ONE_TOO_LARGE[1:2], *KEEP).names("every record")
+    assert len(letters(dead)) == 1
+
+
+def test_a_dry_run_counts_rejects_and_writes_no_file(snowsink, dead):
+    assert snowsink.load(ONE_TOO_LARGE, *KEEP, "--dry-run").counts() == (3, 0, 1)
+    assert not dead.exists()

@@ -1,0 +1,126 @@
+"""Formats, compression, folders and limits."""
+
+import gzip
+import json
+
+import pyarrow as pa
+import pytest
+
+from support import Exit, jsonl
+from support.inputs import arrow, parquet
+
+RECORDS = [{"id": n, "v": f"é{n}"} for n in range(1, 41)]
+ROWS = [(record["id"], record["v"]) for record in RECORDS]
+TABLE = pa.Table.from_pylist(RECORDS)
+SMALL_PAGES = {"input": {"page_bytes": 100}}
+FILES = {
+    "jsonl": jsonl(RECORDS).encode(),
+    "json": json.dumps(RECORDS, indent=2).encode(),
+    "csv": ("id,v\n" + "".join(f"{n},{v}\n" for n, v in ROWS)).encode(),
+    "tsv": ("id\tv\n" + "".join(f"{n}\t{v}\n" for n, v in ROWS)).encode(),
+    "parquet": parquet(TABLE, row_group_size=7, compression="zstd"),
+    "arrow": arrow(TABLE, batch_rows=30),
+    "arrows": arrow(TABLE, stream=True),
+}
+
+
+def zstd(data):
+    return pa.compress(data, "zstd", asbytes=True)
+
+
+@pytest.mark.parametrize("suffix", FILES)
+@pytest.mark.parametrize(("ending", "compress"), [("gz", gzip.compress), ("zst", zstd)])
+def test_a_compressed_file_loads_into_the_table_of_its_stem(snowsink, db, suffix, ending, compress):
+    data = FILES[suffix]
+    # Two members, as after `cat a.gz b.gz`.
+    packed = compress(data[:50]) + compress(data[50:])
+    snowsink.load(packed, name=f"things.{suffix}.{ending}", table=None, config=SMALL_PAGES)
+    assert db.select("ID, V", "THINGS") == ROWS
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "json", "parquet", "arrow", "arrows"])
+def test_stdin_is_known_by_its_first_bytes(snowsink, db, suffix):
+    snowsink.start(None).wait(stdin=FILES[suffix])
+    assert db.select("ID, V") == ROWS
+
+
+def test_csv_on_stdin_needs_its_format_named(snowsink, db):
+    snowsink.start(None).wait(Exit.CONFIG, stdin=FILES["csv"]).names("--format csv")
+    snowsink.start(None, "--format", "csv").wait(stdin=FILES["csv"])
+    assert db.select("ID, V") == ROWS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        jsonl(RECORDS),
+        json.dumps(RECORDS),
+        "\r\n".join(json.dumps(record, indent="\t") for record in RECORDS),
+        "\ufeff" + json.dumps(RECORDS[:9]) + json.dumps(RECORDS[9:]),
+    ],
+    ids=["lines", "one line", "objects in turn", "arrays in turn"],
+)
+def test_a_json_file_may_have_any_layout(snowsink, db, text):
+    snowsink.load(text, name="x.json", config=SMALL_PAGES)
+    assert db.select("ID, V") == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "word"),
+    [
+        ('[\n{"id": 1},\n{"id": 2}\n{"id": 3}\n]', 4, "`,`"),
+        ('[\n{"id": 1},\n{"id":\n tru}\n]', 4, "invalid JSON"),
+        ('[\n{"id": 1},\n]', 3, "invalid JSON"),
+        ('[\n{"id": 1}', 2, "ends inside an array"),
+        ('[\n{"id": 1,\n "v": 1},\n 7\n]', 4, "object"),
+    ],
+)
+def test_a_fault_in_a_json_array_is_named_by_its_line(snowsink, db, text, line, word):
+    snowsink.refuse(text, name="x.json").names(word, line=line)
+    assert db.tables() == []
+
+
+@pytest.mark.parametrize("name", ["x.jsonl.gz", "x.csv.zst", "x.parquet", "x.arrow", "x.arrows"])
+def test_a_file_that_is_cut_short_loads_nothing(snowsink, db, name):
+    data = FILES[name.split(".")[1]]
+    data = {"gz": gzip.compress, "zst": zstd}.get(name.split(".")[-1], bytes)(data)
+    snowsink.refuse(data[:-20], name=name, config=SMALL_PAGES).names(name)
+    assert db.tables() == []
+
+
+def test_a_fault_in_columnar_input_is_named_by_its_row(snowsink, db):
+    db.sql("CREATE TABLE T (ID NUMBER(1,0), V VARCHAR)")
+    snowsink.refuse(FILES["parquet"], name="x.parquet", config=SMALL_PAGES).names("ID", line=10)
+
+
+def test_a_folder_loads_its_data_files_and_reports_the_others(snowsink, db):
+    snowsink.file("in/b/deep.csv", "id\n2\n")
+    snowsink.file("in/a.jsonl", [{"id": 1}])
+    for other in ("README.md", "_SUCCESS", ".a.jsonl.crc", "c.jsonl.tmp"):
+        snowsink.file(f"in/{other}", "not data")
+    outcome = snowsink.load(snowsink.directory / "in")
+    assert db.values("ID") == [1, 2]
+    (warning,) = outcome.report["details"]["warnings"]
+    assert "README.md" in warning
+
+
+def test_a_missing_input_is_refused_before_any_request(snowsink, standin):
+    present = snowsink.file("a.jsonl", RECORDS)
+    snowsink.load(present, "absent.jsonl", "--scope", "s", expect=Exit.CONFIG).names("absent.jsonl")
+    assert standin.requests == []
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("x.jsonl.gz", '{"id":1}\n{"v":"'), ("x.json.gz", '[{"id":1},\n{"v":"')]
+    + [("x.csv.gz", 'v\n"')],
+)  # fmt: skip
+def test_a_record_past_the_limit_is_refused(snowsink, db, name, start):
+    bomb = gzip.compress(start.encode() + b"a" * 20_000_000)
+    outcome = snowsink.refuse(bomb, name=name, config={"input": {"max_record_bytes": "2 MiB"}})
+    outcome.names("2.0 MiB", "max_record_bytes", line=2)
+    assert db.tables() == []
+
+
+def test_a_record_larger_than_a_page_loads(snowsink, db):
+    snowsink.load(f'id,v\n1,"{"a" * 300_000}"\n2,b\n', name="x.csv", config=SMALL_PAGES)
+    assert db.values("LENGTH(V)") == [300_000, 1]
