@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::config::{Config, FilesSettings, Method, Mode};
 
 /// A commit is held in memory, and several may be in flight.
-const FILES_COMMIT_BYTES: u64 = 32 << 20;
+const FILES_COMMIT_BYTES: u64 = 16 << 20;
 /// A scope's commit must fit one append, of 4 MB when compressed.
 const STREAMING_COMMIT_BYTES: u64 = 3 << 20;
 
