@@ -1,0 +1,1 @@
+"""Snowflake queries, parsed by sqlglot, bound and typed here, and run by DuckDB."""

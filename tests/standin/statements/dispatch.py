@@ -1,0 +1,128 @@
+"""Runs one statement: logs it, picks its handler and ends its transaction."""
+
+from collections.abc import Callable
+
+from standin import errors
+from standin.account.account import Statement
+from standin.account.run import Binds, Control, Run
+from standin.account.session import Session
+from standin.statements import access, copy, ddl, dml, scripting, show, stages
+from standin.tokens import Tokens
+from standin.values.result import Result
+
+
+def _transaction(run: Run, tokens: Tokens) -> Result:
+    verb = tokens.expect("BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK")
+    tokens.accept("TRANSACTION", "WORK")
+    tokens.finish()
+    if verb in ("COMMIT", "ROLLBACK"):
+        run.session.end_transaction(commit=verb == "COMMIT")
+    else:
+        run.session.in_transaction = True
+    return Result.status()
+
+
+_HANDLERS: dict[str, Callable[[Run, Tokens], Result]] = {
+    **dict.fromkeys(("SELECT", "WITH", "("), dml.select),
+    **dict.fromkeys(("BEGIN", "START", "COMMIT", "ROLLBACK"), _transaction),
+    **dict.fromkeys(("GRANT", "REVOKE"), access.grant_or_revoke),
+    **dict.fromkeys(("DESCRIBE", "DESC"), show.describe),
+    **dict.fromkeys(("LIST", "LS"), stages.list_files),
+    **dict.fromkeys(("REMOVE", "RM"), stages.remove),
+    "INSERT": dml.insert,
+    "UPDATE": dml.update,
+    "DELETE": dml.delete,
+    "MERGE": dml.merge,
+    "TRUNCATE": dml.truncate,
+    "COPY": copy.copy_into,
+    "CREATE": ddl.create,
+    "ALTER": ddl.alter,
+    "DROP": ddl.drop,
+    "USE": access.use,
+    "SHOW": show.show,
+    "PUT": stages.put,
+    "GET": stages.get,
+}
+
+
+def split(session: Session, sql: str) -> list[Tokens]:
+    tokens = session.tokens(sql)
+    if scripting.is_block(tokens):
+        return [tokens]
+    statements = []
+    while not tokens.done:
+        statement = tokens.until(";")
+        if not tokens.done:
+            tokens.expect(";")
+        if not statement.done:
+            statements.append(statement)
+    if not statements:
+        raise errors.compilation("000900", "Empty SQL statement.")
+    return statements
+
+
+def execute(
+    session: Session,
+    control: Control,
+    tokens: Tokens,
+    binds: Binds,
+    query_id: str | None = None,
+    nested: bool = False,
+) -> Statement:
+    """Returns the statement with its result or its error."""
+    statement = Statement(
+        tokens.text, tokens.peek().keyword, session.parameter("QUERY_TAG"), nested
+    )
+    statement.query_id = query_id or statement.query_id
+    session.account.statements[statement.query_id] = statement
+    if control.logged:
+        session.account.history.append(statement)
+    run = Run(session, control, statement, binds)
+    try:
+        for hook in control.before_statement:
+            hook(statement)
+        control.check()
+        if tokens.sees("EXECUTE IMMEDIATE") or scripting.is_block(tokens):
+            statement.result = _script(run, tokens)
+        else:
+            statement.result = _single(run, tokens)
+    except errors.SqlError as error:
+        statement.error = error
+    session.query_ids.append(statement.query_id)
+    return statement
+
+
+def outcome(statement: Statement) -> Result:
+    if statement.error:
+        raise statement.error
+    assert statement.result
+    return statement.result
+
+
+def _single(run: Run, tokens: Tokens) -> Result:
+    handler = _HANDLERS.get(run.statement.kind)
+    if handler is None:
+        raise tokens.unexpected()
+    succeeded = False
+    with run.session.account.monitor:
+        try:
+            result = handler(run, tokens)
+            succeeded = True
+        finally:
+            run.session.end_statement(succeeded)
+    return result
+
+
+def _script(run: Run, tokens: Tokens) -> Result:
+    def inner(statement: Tokens, binds: Binds) -> Result:
+        return outcome(execute(run.session, run.control, statement, binds, nested=True))
+
+    if tokens.accept("EXECUTE IMMEDIATE"):
+        text = tokens.string()
+        tokens.finish()
+        tokens, *others = split(run.session, text)
+        if others:
+            raise others[0].unexpected()
+    if scripting.is_block(tokens):
+        return scripting.Script(run, tokens, inner).result()
+    return inner(tokens, {})

@@ -1,0 +1,1 @@
+"""Snowflake's types, and their values in Python."""

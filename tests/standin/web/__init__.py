@@ -1,0 +1,1 @@
+"""The HTTP front: one module for each of Snowflake's protocols."""

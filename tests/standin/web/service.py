@@ -1,0 +1,85 @@
+"""The state that the protocols share. A reset replaces it whole."""
+
+import gzip
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from standin.account.account import Account
+from standin.account.session import Session
+from standin.message import Refusal, Reply, Request
+from standin.web.jobs import Jobs
+from standin.web.logins import Logins
+
+
+@dataclass
+class Settings:
+    """What a test may turn."""
+
+    # Rows in each partition or chunk of a result.
+    page_rows: int = 1000
+    # Seconds before Snowpipe loads a file, and before Streaming commits rows.
+    pipe_delay: float = 0.05
+    stream_delay: float = 0.05
+    appends_per_second: int = 10
+
+
+@dataclass
+class Ticket:
+    """A session or master token of the driver protocol."""
+
+    session: Session
+    is_master: bool
+    expired: bool = False
+    closed: bool = False
+
+
+@dataclass
+class Service:
+    account: Account
+    logins: Logins
+    settings: Settings = field(default_factory=Settings)
+    jobs: Jobs = field(default_factory=Jobs)
+    tickets: dict[str, Ticket] = field(default_factory=dict)
+
+    def busy(self) -> bool:
+        """A statement that waits to be polled does not count."""
+        jobs = list(self.jobs.by_id.values())
+        return any(
+            not job.done.is_set() and not (job.held and job.handling.polls is not None)
+            for job in jobs
+        )
+
+    def expire(self, what: str) -> None:
+        match what:
+            case "token":
+                self.logins.expire()
+            case "session" | "master":
+                for ticket in list(self.tickets.values()):
+                    ticket.expired |= what == "master" or not ticket.is_master
+                    if what == "master":
+                        ticket.session.end_transaction(commit=False)
+            case "stage":
+                for credential in self.account.store.credentials:
+                    credential.expired |= credential.temporary
+            case _:
+                raise ValueError(f"nothing called {what!r} expires")
+
+
+def document(request: Request) -> dict[str, Any]:
+    """The JSON object in a request's body."""
+    if not request.headers.get("content-type", "").startswith("application/json"):
+        raise Refusal(Reply.error(415, "390142", "Unsupported media type."))
+    try:
+        zipped = request.headers.get("content-encoding") == "gzip"
+        body = json.loads(gzip.decompress(request.body) if zipped else request.body)
+    except (ValueError, OSError):
+        body = None
+    if not isinstance(body, dict):
+        raise invalid_payload("it is not a JSON object")
+    return body
+
+
+def invalid_payload(why: str) -> Refusal:
+    message = f"Incoming request does not contain a valid payload: {why}."
+    return Refusal(Reply.error(400, "390142", message))
