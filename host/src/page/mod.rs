@@ -92,6 +92,14 @@ impl Page {
         &self.body
     }
 
+    /// The size of the records as they were read.
+    pub(crate) fn input_bytes(&self) -> usize {
+        match &self.originals {
+            Some(originals) => originals.spans.iter().map(|span| span.len() + 1).sum(),
+            None => self.body.bytes(),
+        }
+    }
+
     /// The line of a record, by its number in the page.
     pub fn line(&self, index: usize) -> u64 {
         self.lines.get(index).copied().unwrap_or(self.first_line + index as u64)

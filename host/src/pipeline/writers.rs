@@ -202,7 +202,7 @@ impl Desk {
         sequence: u64,
         page: Page,
     ) -> Result<Tally> {
-        let mut tally = Tally { bytes: page.body().bytes() as u64, ..Tally::default() };
+        let mut tally = Tally { bytes: page.input_bytes() as u64, ..Tally::default() };
         let mut refused = Vec::new();
         for (&index, verdict) in &page.verdicts {
             match verdict {
