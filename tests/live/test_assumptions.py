@@ -4,6 +4,8 @@ These matter most with SNOWSINK_LIVE_CONFIG set. Without it they hold the stand-
 """
 
 import json
+import os
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
@@ -65,6 +67,15 @@ def test_a_retried_request_id_runs_a_block_once(api, db, mark):
     request_id, block = uuid.uuid4(), transaction("INSERT INTO T VALUES (1);")
     api.submit(block, f"?requestId={request_id}")
     api.submit(block, f"?requestId={request_id}&retry=true")
+    assert db.select() == [(1,)]
+
+
+def test_a_retry_that_overlaps_the_first_request_runs_it_once(api, db, mark):
+    query = f"?requestId={uuid.uuid4()}"
+    with ThreadPoolExecutor(2) as pool:
+        for retry in ("", "&retry=true"):
+            pool.submit(api.submit, transaction("INSERT INTO T VALUES (1);"), query + retry)
+            time.sleep(0.1)  # Less than a warehouse takes for a transaction.
     assert db.select() == [(1,)]
 
 
@@ -162,6 +173,13 @@ def test_put_is_served_to_our_client_id_and_copy_reads_our_parquet(snowsink, db)
     records = [{"id": n, "kind": "ab"[n % 2], "price": Decimal(n) / 4} for n in range(2000)]
     snowsink.load(records, method="copy")
     assert db.select() == [tuple(record.values()) for record in records]
+
+
+def test_a_field_that_a_parquet_file_lacks_reads_as_null(snowsink, db):
+    # Enough for several files, of which only the last has the field.
+    records = [{"id": n, "v": os.urandom(1 << 19).hex()} for n in range(40)] + [{"id": 40, "w": 1}]
+    assert snowsink.load(records, method="copy").report["details"]["files"] > 1
+    assert db.values("W") == [None] * 40 + [1]
 
 
 def test_a_block_can_read_the_counts_of_a_copy(snowsink, db):

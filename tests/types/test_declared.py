@@ -57,7 +57,7 @@ def test_the_tables_type_wins_over_a_declared_one(snowsink, db):
         {"type": "MONEY"},
         {"type": "NUMBER(39,0)"},
         {"type": "DATE); DROP TABLE T"},
-        {"epoch": "days"},
+        {"epoch": "weeks"},
     ],
     ids=str,
 )
