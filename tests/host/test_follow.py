@@ -32,7 +32,7 @@ def stop(running, expect, which=signal.SIGTERM):
         ({"count": 4}, 2),
         ({"byte_size": len(jsonl(ids(1, 2)))}, 4),
         ({"check": ".id == 2 or .id == 3"}, 3),
-        ({"count": 5, "check": ".id == 2"}, 3),
+        ({"count": 4, "check": ".id == 2"}, 3),
     ],
 )
 @pytest.mark.parametrize("page_bytes", [20, 1000])
