@@ -21,11 +21,11 @@ from standin.console import Console
 from standin.faults import Fault, Order
 from standin.message import Request
 from standin.statements import stages
-from standin.storage import encryption
+from standin.storage import encryption, external
 from standin.storage.locations import GCS_HOST
 from standin.storage.store import AZURE_ACCOUNT, INTERNAL_BUCKET, REGION, Blob
 from standin.tokens import parse_name
-from standin.web import driver, logins
+from standin.web import driver, logins, streaming
 from standin.web.front import Front
 from standin.web.server import Server
 from standin.web.service import Service, Settings
@@ -143,16 +143,13 @@ class StandIn:
 
     def hosts(self) -> list[str]:
         """The names under which clients are sent back here."""
-        buckets = {INTERNAL_BUCKET} | {s.bucket for s in self._account.stages() if s.cloud == "S3"}
+        buckets = (INTERNAL_BUCKET, external.BUCKET)
         return [
-            *(
-                f"{b}.s3{region}.amazonaws.com"
-                for b in sorted(buckets)
-                for region in ("", f".{REGION}")
-            ),
+            *(f"{b}.s3{region}.amazonaws.com" for b in buckets for region in ("", f".{REGION}")),
             f"{AZURE_ACCOUNT}.blob.core.windows.net",
             GCS_HOST,
             driver.RESULTS_HOST,
+            streaming.INGEST_HOST,
             f"{self.account.lower().replace('_', '-')}.snowflakecomputing.com",
         ]
 
@@ -188,6 +185,22 @@ class StandIn:
         """Puts the internal stages made from now on in `s3`, `azure`, `gcs` or `gcs_presigned`."""
         self._account.cloud = _CLOUDS[cloud]
         self._account.store.presigned = cloud == "gcs_presigned"
+
+    def external_stage(
+        self, cloud: str, name: str = "LANDING", by_key: bool = False
+    ) -> dict[str, Any]:
+        """Makes a stage in `s3`, `azure` or `gcs`, and gives the `bulk_load` setting for it."""
+        url = f"{external.URLS[cloud]}{name.lower()}/"
+        self.sql(f"CREATE STAGE {name} URL = '{url}'")
+        stage = self._console.session.find(Stage, parse_name(name))
+        credential = self._account.store.issue(stage.bucket, "")
+        options = external.storage_options(cloud, by_key, credential, self.private_key_pem)
+        return {"stage": name, "url": url, "storage_options": options}
+
+    @property
+    def stage_info(self) -> dict[str, Any]:
+        """Overrides in the reply to PUT, such as the `creds` and `endPoint` of another server."""
+        return self._account.store.stage_info
 
     def skew_clock(self, seconds: float) -> None:
         """Moves the clock that judges a JWT and fills the Date header."""
@@ -280,7 +293,7 @@ class StandIn:
         return order
 
     def expire(self, what: str) -> None:
-        """Ends every `token`, `session`, `master` or `stage` credential in use so far."""
+        """Ends every `token`, `session`, `master`, `stage` credential or `channel` so far."""
         self._front.service.expire(what)
 
     def settle(self, timeout: float = 60) -> None:

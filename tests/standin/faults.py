@@ -168,7 +168,7 @@ class LandLate(Fault):
     seconds: float | None = 0.3
 
     def fits(self, request: Request) -> bool:
-        return request.kind in _SUBMISSIONS
+        return request.kind in (*_SUBMISSIONS, "insert_files", "append_rows")
 
     def apply(self, hit: Hit) -> Reply:
         gate = hit.handling.gate = hit.order.released if self.seconds is None else threading.Event()
@@ -181,7 +181,7 @@ class LandLate(Fault):
 
 @dataclass
 class Expire(Fault):
-    """Just before the request, expires every `token`, `session`, `master` or `stage` credential."""
+    """Just before the request, does what `StandIn.expire` does."""
 
     what: str
 
@@ -213,7 +213,7 @@ class ShortLoad(Fault):
 
     def fits(self, request: Request) -> bool:
         loads = re.search(r"\b(COPY|INSERT|MERGE)\b", request.sql, re.IGNORECASE)
-        return bool(loads) or request.kind == "append_rows"
+        return bool(loads) or request.kind in ("insert_files", "append_rows")
 
     def apply(self, hit: Hit) -> Reply:
         hit.handling.control.rows_to_lose = self.rows

@@ -16,6 +16,7 @@ class Request:
     # Names are in lower case.
     headers: dict[str, str] = field(repr=False)
     body: bytes = field(repr=False)
+    secure: bool
     kind: str = "other"
     sql: str = ""
     # None until it is answered, and for good if the connection was cut.

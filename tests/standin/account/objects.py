@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pyarrow as pa
 
 from standin import errors
+from standin.account.channel import Channel
 from standin.tokens import Name, spell
 from standin.values.types import SqlType
 
@@ -118,6 +119,7 @@ class Table(Securable):
     partitions: list[Partition] = field(default_factory=list)
     # Path and ETag of each file that COPY has loaded.
     loaded: set[tuple[str, str]] = field(default_factory=set)
+    channels: dict[str, Channel] = field(default_factory=dict)
     locked_by: "Transaction | None" = None
 
     @property
@@ -160,11 +162,12 @@ class Pipe(Securable):
     definition: str = ""
     # When each path was first notified.
     seen: dict[str, float] = field(default_factory=dict)
-    events: list[dict[str, Any]] = field(default_factory=list)
+    events: list[tuple[float, dict[str, Any]]] = field(default_factory=list)
 
     def age(self, seconds: float) -> None:
         super().age(seconds)
         self.seen = {path: when - seconds for path, when in self.seen.items()}
+        self.events = [(when - seconds, event) for when, event in self.events]
 
 
 KINDS: dict[str, type[Securable]] = {kind.KIND: kind for kind in Securable.__subclasses__()}

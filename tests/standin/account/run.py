@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from standin import errors
-from standin.account.account import Statement
-from standin.account.objects import Table, Warehouse
+from standin.account.account import ADMIN, Account, Statement
+from standin.account.objects import Table, User, Warehouse
 from standin.account.session import Session
+from standin.tokens import Name
 from standin.values.types import SqlType
 
 Binds = dict[str, tuple[SqlType, Any]]
@@ -48,12 +49,14 @@ class Run:
     control: Control
     statement: Statement
     binds: Binds
-    # Pipes bring their own compute.
-    serverless: bool = False
+
+    @staticmethod
+    def serverless_in(account: Account, path: Name, control: Control) -> "Run":
+        """For Snowflake's own work on an object, which no history shows."""
+        session = Session(account, User(("SYSTEM",)), ADMIN, None, path[0], path[1])
+        return Run(session, control, Statement("", "COPY", "", False), {})
 
     def use_warehouse(self) -> None:
-        if self.serverless:
-            return
         if not self.session.account.get(Warehouse, (self.session.warehouse or "",)):
             raise errors.SqlError(
                 "000606",

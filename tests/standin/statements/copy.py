@@ -57,7 +57,14 @@ class Copy:
         report = {"file": self.place.show(path), "status": "LOADED", "error_limit": 1}
         try:
             found = self._read(run, path, blob)
-            data, good = rows.conform(run, self.table, self.columns, found, on_error == "CONTINUE")
+            data, good = rows.conform(
+                run,
+                self.table,
+                self.columns,
+                found,
+                on_error == "CONTINUE",
+                self.matching != "NONE",
+            )
         except errors.SqlError as error:
             if on_error == "ABORT_STATEMENT":
                 message = f"{error.message}\n  File '{path}'"

@@ -41,9 +41,17 @@ def default(queries: Queries, column: Column) -> Expr:
 
 
 def conform(
-    run: Run, table: Table, columns: list[Column], rows: Result, lenient: bool
+    run: Run,
+    table: Table,
+    columns: list[Column],
+    rows: Result,
+    lenient: bool,
+    by_name: bool = False,
 ) -> tuple[pa.Table, pa.ChunkedArray]:
-    """Whole stored rows, and which of them are good. Unless lenient, a bad one is an error."""
+    """Whole stored rows, and which of them are good. Unless lenient, a bad one is an error.
+
+    Fields that were matched by name are cast to their columns; other values must coerce.
+    """
     if len(columns) != len(rows.heading):
         counts = f"expecting {len(columns)} but got {len(rows.heading)}"
         raise errors.compilation(
@@ -55,7 +63,9 @@ def conform(
     values, checks = [], ["TRUE"]
     for column in table.stored:
         if column in given:
-            value = _assigned(queries, given[column], column)
+            if not by_name:
+                _check_assignable(given[column], column)
+            value = queries.cast(given[column], column.type)
             if lenient:
                 value = Expr(f"TRY({value.sql})", value.type)
                 checks.append(f"({value.sql} IS NOT NULL OR {given[column].sql} IS NULL)")
@@ -78,7 +88,7 @@ def conform(
     return data.remove_column(len(values)), good
 
 
-def _assigned(queries: Queries, value: Expr, column: Column) -> Expr:
+def _check_assignable(value: Expr, column: Column) -> None:
     if not coercible(value.type, column.type):
         raise errors.compilation(
             "002023",
@@ -86,7 +96,6 @@ def _assigned(queries: Queries, value: Expr, column: Column) -> Expr:
             f"expecting {column.type} but got {value.type} for column {column.name}",
             "22000",
         )
-    return queries.cast(value, column.type)
 
 
 def append(run: Run, table: Table, data: pa.Table) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from email.utils import formatdate
 
 from standin.message import Refusal, Reply, Request
-from standin.storage import sigv4
+from standin.storage import external, sigv4
 from standin.storage.locations import GCS_HOST
 from standin.storage.store import Blob, Store
 
@@ -47,7 +47,8 @@ def _authorize(store: Store, request: Request, cloud: str, bucket: str, key: str
             expired = _refuse(400, "ExpiredToken", "The signature is not valid.")
         else:
             expired = _refuse(401, "AuthenticationRequired", "The token is not valid.")
-        found = store.by_token(signature or request.bearer)
+        by_key = external.by_shared_key if cloud == "AZURE" else external.by_signed_jwt
+        found = store.by_token(signature or request.bearer) or by_key(request, store.credentials)
         if found is None:
             raise expired
         credential = found

@@ -46,4 +46,4 @@ def stage_info(store: Store, stage: Stage, prefix: str, file_name: str) -> dict[
         "useRegionalUrl": False,
         "useVirtualUrl": False,
         "creds": credentials[stage.cloud],
-    }
+    } | store.stage_info

@@ -5,6 +5,7 @@ import secrets
 import time
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 INTERNAL_BUCKET = "sfc-stage"
 AZURE_ACCOUNT = "sfcstage"
@@ -48,6 +49,8 @@ class Store:
         self.credentials: list[Credential] = []
         # Whether GCS is reached by presigned URL, not by token.
         self.presigned = False
+        # Members that replace those of every `stageInfo`.
+        self.stage_info: dict[str, Any] = {}
 
     def issue(self, bucket: str, prefix: str) -> Credential:
         credential = Credential(bucket, prefix)

@@ -48,6 +48,7 @@ class Front:
         return reply
 
     def close(self) -> None:
+        self.service.closed.set()
         for job in list(self.service.jobs.by_id.values()):
             job.handling.control.cancelled.set()
         for order in self.orders:

@@ -8,10 +8,12 @@ from urllib.parse import unquote
 
 from standin.message import Refusal, Reply, Request
 from standin.storage import clouds
-from standin.web import driver, sql_api
+from standin.web import driver, snowpipe, sql_api, streaming
 from standin.web.jobs import Handling
 from standin.web.service import Service, document
 
+_PIPE = "databases/([^/]+)/schemas/([^/]+)/pipes/([^/]+)"
+_CHANNEL = f"{_PIPE}/channels/([^/]+)"
 _ROUTES: list[tuple[str, str, str, Callable[..., Reply]]] = [
     ("statement", "POST", "/api/v2/statements/?", sql_api.submit),
     ("poll", "GET", "/api/v2/statements/([^/]+)", sql_api.poll),
@@ -25,6 +27,20 @@ _ROUTES: list[tuple[str, str, str, Callable[..., Reply]]] = [
     ("result", "GET", "/queries/([^/]+)/result", driver.result),
     ("status", "GET", "/monitoring/queries/([^/]+)", driver.status),
     ("chunk", "GET", r"/results/([^/]+)/(\d+)", driver.chunk),
+    ("insert_files", "POST", "/v1/data/pipes/([^/]+)/insertFiles", snowpipe.insert_files),
+    ("insert_report", "GET", "/v1/data/pipes/([^/]+)/insertReport", snowpipe.insert_report),
+    ("load_history", "GET", "/v1/data/pipes/([^/]+)/loadHistoryScan", snowpipe.load_history),
+    ("hostname", "GET", "/v2/streaming/hostname", streaming.hostname),
+    ("scoped_token", "POST", "/oauth/token", streaming.scoped_token),
+    ("open_channel", "PUT", f"/v2/streaming/{_CHANNEL}", streaming.open_channel),
+    ("drop_channel", "DELETE", f"/v2/streaming/{_CHANNEL}", streaming.drop_channel),
+    ("append_rows", "POST", f"/v2/streaming/data/{_CHANNEL}/rows", streaming.append_rows),
+    (
+        "channel_status",
+        "POST",
+        f"/v2/streaming/{_PIPE}:bulk-channel-status",
+        streaming.channel_status,
+    ),
 ]
 
 

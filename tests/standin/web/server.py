@@ -81,6 +81,7 @@ class _Connection(BaseHTTPRequestHandler):
             query=dict(parse_qsl(url.query, keep_blank_values=True)),
             headers={name.lower(): value for name, value in self.headers.items()},
             body=self._body(),
+            secure=isinstance(self.request, ssl.SSLSocket),
         )
         try:
             reply = self.server.answer(request)

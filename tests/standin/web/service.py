@@ -2,13 +2,16 @@
 
 import gzip
 import json
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from standin.account.account import Account
+from standin.account.objects import Table
 from standin.account.session import Session
 from standin.message import Refusal, Reply, Request
-from standin.web.jobs import Jobs
+from standin.web.jobs import Handling, Jobs
 from standin.web.logins import Logins
 
 
@@ -41,11 +44,29 @@ class Service:
     settings: Settings = field(default_factory=Settings)
     jobs: Jobs = field(default_factory=Jobs)
     tickets: dict[str, Ticket] = field(default_factory=dict)
+    # Streaming's tokens, each with its session and the time at which it ends.
+    scoped_tokens: dict[str, tuple[Session, float]] = field(default_factory=dict)
+    background: list[threading.Thread] = field(default_factory=list)
+    closed: threading.Event = field(default_factory=threading.Event)
+
+    def later(self, seconds: float, handling: Handling, work: Callable[[], None]) -> None:
+        """Does the work after the request is answered, and after any fault lets it."""
+
+        def wait_and_work() -> None:
+            self.closed.wait(seconds)
+            if handling.gate:
+                handling.gate.wait()
+            with self.account.monitor:
+                work()
+
+        thread = threading.Thread(target=wait_and_work, daemon=True)
+        thread.start()
+        self.background.append(thread)
 
     def busy(self) -> bool:
         """A statement that waits to be polled does not count."""
         jobs = list(self.jobs.by_id.values())
-        return any(
+        return any(thread.is_alive() for thread in self.background) or any(
             not job.done.is_set() and not (job.held and job.handling.polls is not None)
             for job in jobs
         )
@@ -54,6 +75,12 @@ class Service:
         match what:
             case "token":
                 self.logins.expire()
+                self.scoped_tokens.clear()
+            case "channel":
+                with self.account.monitor:
+                    for table in self.account.all(Table):
+                        for channel in table.channels.values():
+                            channel.invalidate("ERR_CHANNEL_MUST_BE_REOPENED")
             case "session" | "master":
                 for ticket in list(self.tickets.values()):
                     ticket.expired |= what == "master" or not ticket.is_master
