@@ -16,7 +16,7 @@ def table(db):
 
 
 def loads_rows(request):
-    return any(words in (request.sql or "") for words in ("FLATTEN", "COPY INTO"))
+    return any(words in request.sql for words in ("FLATTEN", "COPY INTO"))
 
 
 def test_a_lone_statement_that_falls_short_is_reported_as_partly_loaded(snowsink, standin, method):

@@ -8,7 +8,7 @@ import pytest
 
 from standin import faults
 from support import Exit
-from support.trouble import until, writes_table
+from support.trouble import into, until, writes_table
 
 ROWS = 60
 SCOPED = {"config": {"scope": "nightly", "batching": {"count": 20}}}
@@ -56,13 +56,13 @@ def test_opening_a_scope_fences_even_before_the_rival_commits(snowsink, standin,
 
 
 def test_a_second_writer_waits_out_a_commit_in_flight(snowsink, standin, db, method, source):
-    hold = standin.inject(faults.HoldStatement(containing="COMMIT"), when=writes_table)
+    hold = standin.inject(faults.HoldStatement(containing=into()))
     first = snowsink.start(source, **SCOPED)
     hold.wait()
     first.process.kill()
     seen = len(standin.requests)
     second = snowsink.start(source, **SCOPED)
-    until(lambda: any("UPDATE" in (each.sql or "") for each in standin.requests[seen:]))
+    until(lambda: any("UPDATE" in each.sql for each in standin.requests[seen:]))
     hold.release()
     assert second.wait().report["loaded"] == 40
     assert_each_row_once(db)

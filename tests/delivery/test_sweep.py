@@ -7,6 +7,8 @@ from support.trouble import leftovers, writes_table
 
 RECORDS = [{"id": 1}, {"id": 2}]
 UPSERT = {"mode": "upsert", "key": ["id"], "batch_size": 1}
+# A load of a single page does not sweep.
+SWEEPING = {"config": {"input": {"page_bytes": 1}}}
 WEEK = 7 * 24 * 3600
 
 
@@ -27,7 +29,7 @@ def test_a_sweep_takes_an_old_crashs_litter_and_spares_a_live_run(snowsink, stan
     in_use = set(leftovers(standin)) - set(old)
     assert in_use
 
-    snowsink.load(RECORDS, table="other", method="copy", **UPSERT)
+    snowsink.load(RECORDS, table="other", **SWEEPING)
     assert leftovers(standin) == sorted([*mine, *in_use])
     hold.release()
     live.wait()
@@ -36,6 +38,7 @@ def test_a_sweep_takes_an_old_crashs_litter_and_spares_a_live_run(snowsink, stan
 
 
 def test_a_sweep_that_fails_does_not_fail_the_load(snowsink, standin, db):
-    standin.inject(faults.FailStatement(containing="LIST"), times=None)
-    snowsink.load(RECORDS, method="copy")
+    failure = standin.inject(faults.FailStatement(containing="LIST"), times=None)
+    snowsink.load(RECORDS, **SWEEPING)
+    assert failure.hits
     assert db.select() == [(1,), (2,)]

@@ -8,7 +8,7 @@ from standin import faults
 from support import Exit, jsonl
 from support.generate import INTEGER, TEXT
 from support.program import WASI_ONLY
-from support.trouble import leftovers
+from support.trouble import into, leftovers
 
 SMALL_PAGES = {"input": {"page_bytes": 256}}
 
@@ -35,7 +35,7 @@ def test_the_summary_has_rows_method_new_columns_and_the_query_id(snowsink, stan
     snowsink.load([{"id": 1}])
     outcome = snowsink.load([{"id": 2, "extra": n} for n in range(37)], as_json=False)
     insert = [each for each in standin.statements if each.kind == "INSERT"][-1]
-    for word in ("37 rows", "insert", "EXTRA", insert.query_id):
+    for word in ("37 records", "insert", "EXTRA", insert.query_id):
         assert word in outcome.stdout + outcome.stderr
 
 
@@ -113,7 +113,7 @@ def test_nothing_is_left_behind(snowsink, standin, db, method, settings):
     snowsink.load(numbered(60), "--workers", 2, config=SMALL_PAGES, batch_size=25, **settings)
     assert (db.tables(), standin.staged_files()) == (["T"], [])
 
-    standin.inject(faults.FailStatement(containing='INTO "DB"."PUBLIC"."T"'), times=None)
+    standin.inject(faults.FailStatement(containing=into()), times=None)
     snowsink.load(numbered(60), batch_size=25, expect=Exit.FAILED, **settings)
     assert leftovers(standin) == []
     assert len(db.select()) == 60

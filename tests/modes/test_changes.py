@@ -45,9 +45,18 @@ def test_an_unchanged_value_is_kept_and_a_null_clears(snowsink, db, method, batc
 
 
 def test_a_value_from_before_a_delete_does_not_come_back(snowsink, db, method):
-    snowsink.load([event("c", {"id": 1, "body": "old"})], *DEBEZIUM)
-    snowsink.load([event("d", {"id": 1}), event("c", {"id": 1, "body": UNAVAILABLE})], *DEBEZIUM)
-    assert db.select() == [(1, None)]
+    settings = {"op_field": "op", "partial": True}
+    snowsink.load([{"op": "c", "id": 1, "a": "stored", "b": "stored"}], **settings)
+    changes = [{"op": "u", "id": 1, "a": "sent"}, {"op": "d", "id": 1}, {"op": "c", "id": 1}]
+    snowsink.load(changes, **settings)
+    assert db.select() == [(1, None, None)]
+
+
+def test_no_null_is_invented_for_a_new_rows_unavailable_value(snowsink, db):
+    snowsink.load([event("c", {"id": 1, "body": "long"})], *DEBEZIUM)
+    moved = [event("d", {"id": 1}), event("c", {"id": 2, "body": UNAVAILABLE})]
+    snowsink.refuse(moved, *DEBEZIUM).names("REPLICA IDENTITY", line=2)
+    assert db.select() == [(1, "long")]
 
 
 @BATCHINGS

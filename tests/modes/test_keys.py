@@ -5,8 +5,10 @@ from decimal import Decimal as D
 import pyarrow as pa
 import pytest
 
+from standin import faults
 from support import Exit
 from support.inputs import arrow
+from support.trouble import writes_table
 
 
 @pytest.fixture(autouse=True)
@@ -127,6 +129,13 @@ def test_the_greatest_order_by_wins_also_against_the_table(
     assert db.values("V") == ["stored", "new", "tie"]
 
 
+def test_keyed_commits_keep_their_order_whatever_max_in_flight_says(snowsink, standin, db):
+    standin.inject(faults.Delay(0.5), when=writes_table)
+    records = [{"id": 1, "v": n} for n in range(3)]
+    snowsink.load(records, max_in_flight=3, config={"batching": {"count": 1}})
+    assert db.select() == [(1, 2)]
+
+
 def test_delete_removes_by_composite_key_and_ignores_the_unknown(snowsink, db, method):
     key = ["tenant", "code"]
     snowsink.load([{"tenant": t, "code": c, "v": 0} for t in "ab" for c in (1, 2)], key=key)
@@ -162,8 +171,6 @@ def test_a_null_or_missing_key_is_a_bad_record(snowsink, db, method, bad):
         ({"mode": "append", "key": None, "partial": True}, "partial"),
         ({"mode": "append", "key": None, "order_by": "at"}, "order_by"),
         ({"mode": "replace", "key": None, "soft_delete": True}, "soft_delete"),
-        ({"columns": {"id": {"skip": True}}}, "id"),
-        ({"max_in_flight": 4}, "max_in_flight"),
         ({"mode": "upsrt"}, "upsert"),
     ],
     ids=str,

@@ -5,7 +5,7 @@ import pytest
 from standin import faults
 from support import Exit
 from support.inputs import DEBEZIUM, event
-from support.trouble import leftovers
+from support.trouble import into, leftovers
 
 TABLES = {"customers": {"key": ["email"]}, "audit": {"mode": "cdc_append"}}
 SETTINGS = {"table": None, "mode": "cdc", "key": ["id"], "tables": TABLES}
@@ -57,7 +57,7 @@ def test_a_record_cannot_choose_another_schema(snowsink, standin, db):
 @pytest.mark.parametrize("failing", ["AUDIT", "ORDERS"])
 def test_a_failure_in_one_table_rolls_back_all(snowsink, standin, db, method, failing):
     snowsink.load(changes(1), *DEBEZIUM, **SETTINGS)
-    standin.inject(faults.FailStatement(containing=f'INTO "DB"."PUBLIC"."{failing}"'), times=None)
+    standin.inject(faults.FailStatement(containing=into(failing)), times=None)
     snowsink.load(changes(2), *DEBEZIUM, expect=Exit.FAILED, **SETTINGS)
     assert contents(db) == [[(1,)]] * 3
     assert leftovers(standin) == []

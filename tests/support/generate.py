@@ -94,7 +94,8 @@ def records(rng: Random, names: list[str], rows: int) -> list[dict[str, Any]]:
         values = {name: FIELDS[name].usual(rng) if rng.random() < 0.9 else None for name in present}
         made.append({"id": number, **values})
     for name in names:
-        rng.choice(made)[name] = FIELDS[name].odd
+        one, other = rng.sample(made, 2)
+        one[name], other[name] = FIELDS[name].odd, FIELDS[name].usual(rng)
     return made
 
 

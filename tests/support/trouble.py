@@ -1,6 +1,5 @@
 """Ways for a load to go wrong at one request, and what must hold afterwards."""
 
-import re
 import time
 from collections.abc import Callable
 from typing import Any
@@ -67,9 +66,13 @@ def assert_truthful(outcome: Outcome, rows: Any, before: Any, after: Any) -> Non
     assert rows in allowed.get(Exit(outcome.code), []), f"{rows} after {outcome}"
 
 
-def writes_table(request: Any, table: str = "T") -> bool:
-    pattern = rf'(INTO|DELETE FROM|UPDATE) \S*"{table}"'
-    return bool(re.search(pattern, request.sql or ""))
+def into(table: str = "T") -> str:
+    """What a statement that loads the table contains, on the stand-in."""
+    return f'INTO "DB"."PUBLIC"."{table}"'
+
+
+def writes_table(request: Any) -> bool:
+    return into() in request.sql
 
 
 def until(condition: Callable[[], object]) -> None:

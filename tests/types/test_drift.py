@@ -110,7 +110,7 @@ def test_widen_resumes_after_trouble_at_each_request(snowsink, standin, db, trou
 
 def rival_adds(snowsink, standin, before, ours, theirs):
     """Our load has seen the table, and is about to change it, when theirs runs."""
-    hold = standin.inject(faults.Hold(), when=lambda request: before in (request.sql or ""))
+    hold = standin.inject(faults.Hold(), when=lambda request: before in request.sql)
     running = snowsink.start([{"id": 2, "v": ours}], name="ours.jsonl")
     hold.wait()
     snowsink.load([{"id": 1, "v": theirs}])

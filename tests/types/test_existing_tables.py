@@ -129,7 +129,8 @@ def test_each_misfit_becomes_a_dead_letter(snowsink, db, method):
 def test_a_misfit_names_the_settings_that_would_help(snowsink, db, method):
     snowsink.load([{"id": 1, "ref": 1001}])
     outcome = snowsink.refuse([{"id": 2, "ref": "A-1002"}])
-    outcome.names("REF", "NUMBER", "A-1002", "--dead-letters", "on_type_conflict", line=1)
+    outcome.names("REF", "NUMBER", "A-1002", "on_type_conflict", line=1)
+    assert "--dead-letters" in outcome.stderr
     assert db.select() == [(1, 1001)]
 
 

@@ -46,7 +46,6 @@ BOTH = {
     "no_such_hour": stays_text(WALL, "2025-03-09T25:00:00"),
     "zone_and_none": stays_text(WALL, ZONED),
     "ten_digits": stays_text("2025-03-09T02:30:00.1234567891"),
-    "day_first_or_not": stays_text("01/02/2025"),
     "times_and_a_word": stays_text("2025-01-01T00:00:00.50Z", "2025-01-01 00:00:00+00:00", "n/a"),
     "null_markers": stays_text("", "NULL", "null", "NaN", "None"),
     "padding": stays_text("  pad  ", " "),
@@ -54,6 +53,7 @@ BOTH = {
 JSON = BOTH | {
     "exponents": numbers(FRACTION, "1.5e3", "25E-2", "1e+2"),
     "far_exponents": numbers("FLOAT", "1e300", "5e-324", "-1.7976931348623157e308"),
+    "day_first_or_not": stays_text("01/02/2025"),
     "digits_in_quotes": stays_text("12", "1.50", "true"),
     "escapes": (spelled("\\\\N", "\\ud83d\\ude42\\n\\/"), TEXT, ["\\N", "🙂\n/"]),
     "json_in_quotes": (spelled('{\\"a\\":1}'), TEXT, ['{"a":1}']),
@@ -147,6 +147,10 @@ def test_a_record_with_no_values_is_still_a_row(snowsink, db, method):
     snowsink.load([{"id": 1}, {}])
     snowsink.load([{}, {"id": None}])
     assert db.select() == [(1,), (None,), (None,), (None,)]
+
+
+def test_a_new_csv_column_of_ambiguous_dates_names_its_setting(snowsink):
+    snowsink.refuse("day\n01/02/2025\n", name="in.csv").names("01/02/2025", "date_order", line=2)
 
 
 def test_a_ragged_csv_row_is_a_bad_record(snowsink, db, method):

@@ -25,18 +25,24 @@ def test_a_field_matches_a_column_exactly_before_it_does_by_case(snowsink, db, m
     db.sql('CREATE TABLE T ("id" NUMBER, "code" VARCHAR, "CODE" VARCHAR, "order" NUMBER)')
     snowsink.load([{"ID": 1, "CODE": "upper", "code": "lower", "Order": 2}])
     assert db.rows() == [{"id": 1, "code": "lower", "CODE": "upper", "order": 2}]
-    snowsink.refuse([{"Code": "either"}]).names("Code")
 
 
 @pytest.mark.parametrize(
     "records",
-    [[{"code": "a", "Code": "b"}], [{"Code": "b", "code": "a"}], [{"code": "a"}, {"Code": "b"}]],
+    [[{"code": "a", "Code": "b"}], [{"Code": "b", "code": "a"}]],
     ids=str,
 )
 def test_two_fields_for_one_column_are_both_named(snowsink, db, method, records):
-    outcome = snowsink.refuse(records, "--workers", 2, config={"input": {"page_bytes": 1}})
+    outcome = snowsink.refuse(records)
     assert "code" in outcome.error["message"] and "Code" in outcome.error["message"]
     assert db.tables() == []
+
+
+@pytest.mark.parametrize("page_bytes", [1, 1000])
+def test_records_may_differ_in_the_case_of_a_field(snowsink, db, method, page_bytes):
+    records = [{"id": 1, "code": "a"}, {"id": 2, "Code": "b"}]
+    snowsink.load(records, "--workers", 2, config={"input": {"page_bytes": page_bytes}})
+    assert db.rows() == [{"ID": 1, "CODE": "a"}, {"ID": 2, "CODE": "b"}]
 
 
 def test_names_that_snowflake_refuses_get_an_underscore(snowsink, db, method):
