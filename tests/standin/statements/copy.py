@@ -11,7 +11,7 @@ from standin import errors
 from standin.account.objects import Column, FileFormat, Table
 from standin.account.run import Run
 from standin.account.session import Session
-from standin.compiler import aggregates, syntax
+from standin.compiler import syntax
 from standin.compiler.program import Expr, literal, typed
 from standin.compiler.queries import Queries
 from standin.compiler.scope import Scope, Source
@@ -25,6 +25,15 @@ from standin.values.result import Result
 MAX_FILES = 1000
 _OPTIONS = {"FILES", "PATTERN", "FILE_FORMAT", "ON_ERROR", "FORCE", "PURGE", "MATCH_BY_COLUMN_NAME"}
 _ON_ERROR = re.compile(r"ABORT_STATEMENT|CONTINUE|SKIP_FILE")
+# https://docs.snowflake.com/en/user-guide/data-load-transform#supported-functions; the same page
+# speaks of CURRENT_TIMESTAMP as a default.
+_ALLOWED = re.compile(
+    r"(TRY_)?TO_(?!JSON|GEO)\w+|IS_\w+|CURRENT_(DATE|TIME|TIMESTAMP)|ARRAY_(CONSTRUCT|SIZE)|ASCII"
+    r"|CEIL|FLOOR|CHECK_(JSON|XML)|CHA?R|CONCAT|CONVERT_TIMEZONE|(STARTS|ENDS)WITH|EQUAL_NULL"
+    r"|GET(_PATH)?|(TRY_)?HEX_DECODE_STRING|HEX_ENCODE|IFF|IFNULL|LEN(GTH)?|[LR]PAD|[LR]?TRIM"
+    r"|MD5(_HEX)?|NULLIF|NVL2?|OBJECT_CONSTRUCT|PARSE_(IP|JSON|URL|XML)|RANDOM|REVERSE|UNICODE"
+    r"|(REGEXP_)?REPLACE|REGEXP_SUBSTR|SPLIT(_PART)?|SUBSTR(ING)?|UUID_STRING|XMLGET"
+)
 _COUNTS = "rows_parsed rows_loaded error_limit errors_seen"
 _REPORT = f"file status {_COUNTS} first_error first_error_line first_error_character"
 
@@ -121,8 +130,11 @@ def _transformation(tokens: Tokens) -> list[exp.Expr]:
     tree = syntax.parse(tokens.until("FROM"))
     calls = {node.name for node in tree.find_all(exp.Anonymous)}
     nested = any(item.find(exp.Select, exp.Window) for item in tree.expressions)
-    if not isinstance(tree, exp.Select) or nested or calls & {*aggregates.NAMES, "FLATTEN"}:
+    if not isinstance(tree, exp.Select) or nested:
         raise _not_simple()
+    if refused := [name for name in calls if not _ALLOWED.fullmatch(name)]:
+        message = f"Function '{min(refused)}' not supported within a COPY"
+        raise errors.compilation("002300", message, "0A000")
     return list(tree.expressions)
 
 
