@@ -31,6 +31,7 @@ at = Timestamp.parse
         ("(-2.5)::NUMBER(3,0)", -3),
         ("0.05::NUMBER(38,3)::VARCHAR", "0.050"),
         ("'-inf'::FLOAT", -math.inf),
+        ("TO_GEOGRAPHY('LINESTRING(-1.5 2, 3 4)') IS NULL", False),
         ("1 / 3", Decimal("0.333333")),
         ("1.5 * 2 + 1", 4),
         (r"'a\\b\'c''\q\0' || $$\n$$", "a\\b'c'q\0\\n"),
@@ -40,8 +41,8 @@ at = Timestamp.parse
         ("TO_TIME('01:02:03.123456789', 'AUTO')", Time(3723_123_456_789)),
         ("TO_TIMESTAMP_NTZ('0001-01-01T00:00:00')", Timestamp(-62_135_596_800 * 10**9)),
         (
-            "'9999-12-31 23:59:59.999999999'::TIMESTAMP_LTZ",
-            at("9999-12-31T23:59:59.999999999-08:00"),
+            "'9999-12-31 15:59:59.999999999'::TIMESTAMP_LTZ",
+            at("9999-12-31T23:59:59.999999999Z"),
         ),
         ("'2025-01-01 10:00:00+05:30'::TIMESTAMP_NTZ", at("2025-01-01T10:00:00")),
         ("'1970-01-01T05:30:00.000000001+05:30'::TIMESTAMP_TZ", Timestamp(1, 330)),
@@ -55,8 +56,6 @@ at = Timestamp.parse
     ],
 )
 def test_an_expression_has_snowflakes_value(standin, expression, value):
-    if "LTZ" in expression:
-        value = Timestamp(value.nanos, 0)
     assert standin.sql(f"SELECT {expression}") == [(value,)]
 
 
@@ -69,6 +68,7 @@ def test_an_expression_has_snowflakes_value(standin, expression, value):
         ("'2025-02-30'::DATE", "100040"),
         ('PARSE_JSON(\'{"a":1,"a":2}\')', "100069"),
         ("PARSE_JSON('[]')::NUMBER", "100071"),
+        ("TO_GEOGRAPHY('POINT(oops)')", "100205"),
         ("TRUE::DATE", "001007"),
         ("NO_SUCH_FUNCTION(1)", "002140"),
     ],

@@ -18,8 +18,11 @@ from standin.values.variant import EXACT, JSON_NULL
 
 _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?\s*", re.ASCII)
 _NOT_FINITE = re.compile(r"nan|[+-]?inf(inity)?", re.IGNORECASE)
+_KEYWORD = r"((MULTI)?(POINT|LINESTRING|POLYGON)|GEOMETRYCOLLECTION)\s*Z?\s*(EMPTY|\()"
+_POSITION = r"[-+.\de]+(\s+[-+.\de]+){1,2}"
+# The words of well-known text but not its grammar; its binary form in hex; or GeoJSON.
 _SHAPE = re.compile(
-    r"(SRID=\d+;)?\s*((MULTI)?(POINT|LINESTRING|POLYGON)|GEOMETRYCOLLECTION)\s*Z?\s*(\(.*\)|EMPTY)"
+    rf"(SRID=\d+;)?\s*{_KEYWORD}({_KEYWORD}|{_POSITION}|[(),\s])*+"
     r"|(0[01])([0-9a-f]{2}){8,}|\s*\{.*\"type\".*\}\s*",
     re.IGNORECASE | re.DOTALL,
 )
