@@ -1,4 +1,5 @@
 # Each target does its own set-up, given rustup's Rust, Python 3.11 or later, and make.
+# `make test` also needs Node.js with npm.
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -7,6 +8,7 @@ BENCH_DATA ?= target/bench-data
 DIR ?= target/standin
 
 WASM := target/snowsink.wasm
+AZURITE := target/azurite/installed
 GUEST := --package snowsink-guest --target wasm32-wasip2
 SIMD := CARGO_TARGET_WASM32_WASIP2_RUSTFLAGS=-Ctarget-feature=+simd128
 
@@ -25,7 +27,7 @@ demo: build $(VENV)/installed
 	PYTHONPATH=tests $(VENV)/bin/python examples/demo.py
 
 # The packages are tested one by one, so that each keeps the features that it is built with.
-test: lint build wasm
+test: lint build wasm $(AZURITE)
 	cargo test --release --locked --package snowsink-guest --package snowsink-fuzz
 	cargo test --release --locked --package snowsink
 	$(VENV)/bin/pytest --numprocesses 2 $(ARGS)
@@ -50,6 +52,11 @@ bench: build wasm $(BENCH_VENV)/installed
 
 wasm-target:
 	@scripts/install-wasm-target
+
+# Microsoft's emulator of Azure storage. Later versions need Node.js 22.
+$(AZURITE):
+	npm install --prefix $(@D) --no-audit --no-fund --ignore-scripts --loglevel error azurite@3.35.0
+	touch $@
 
 $(VENV)/installed: tests/requirements.txt
 $(BENCH_VENV)/installed: bench/requirements.txt

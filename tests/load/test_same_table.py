@@ -14,12 +14,12 @@ from support.inputs import arrow, parquet
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_insert_and_copy_both_give_the_input(snowsink, db, seed):
+def test_each_method_gives_the_input(snowsink, db, seed):
     rng = Random(seed)
     names = rng.sample(list(FIELDS), 9) if seed else list(FIELDS)
     made = records(rng, names, rows=rng.choice([3, 40, 150]) if seed else 100)
     orders = []
-    for method in ("insert", "copy"):
+    for method in ("insert", "copy", "streaming"):
         paging = {"input": {"page_bytes": rng.choice([100, 3000, 1 << 20])}}
         snowsink.load(
             made, "--workers", rng.randint(1, 4), config=paging, method=method, table=method
@@ -28,7 +28,7 @@ def test_insert_and_copy_both_give_the_input(snowsink, db, seed):
         assert db.columns(table) == expected_columns(names)
         assert db.rows(table) == expected_rows(made, names)
         orders.append(list(db.columns(table)))
-    assert orders[0] == orders[1]
+    assert orders[0] == orders[1] == orders[2]
 
 
 def nanos(text):
