@@ -172,10 +172,11 @@ def test_the_exit_code_tells_what_trouble_left(load, standin, name):
 
 
 def test_batches_go_up_side_by_side(snowsink, standin):
-    held = standin.inject(faults.Hold(), when=lambda request: request.kind == "upload", times=3)
+    # The first commit of a run goes alone.
+    held = standin.inject(faults.Hold(), at=2, when=lambda each: each.kind == "upload", times=3)
     settings = {"method": "files", "table": None, "upload_parallel_threads": 3}
-    running = snowsink.start(RECORDS[:3], config={"batching": {"count": 1}}, **settings)
+    running = snowsink.start(RECORDS[:4], config={"batching": {"count": 1}}, **settings)
     until(lambda: held.hits == 3)
     held.release()
     running.wait()
-    assert len(standin.staged_files()) == 3
+    assert len(standin.staged_files()) == 4

@@ -70,26 +70,20 @@ def test_a_file_that_does_not_load_fails_the_run_by_name(snowsink, standin):
 
 
 def test_an_endless_run_notices_a_file_that_did_not_load(snowsink, standin):
-    running = snowsink.start(
-        None, "--follow", table=None, config=EACH_ALONE, max_in_flight=1, poll_timeout=4
-    )
-    running.send([{"id": "x"}])
-    until(lambda: notified(standin))
-
-    def has_stopped():
-        if running.process.poll() is None:
-            running.send([{"id": 1}])
-            until(lambda: running.process.poll() is not None or len(notified(standin)) > len(sent))
-            sent.append(1)
-        return running.process.poll() is not None
-
-    sent = [1]
-    until(has_stopped)
+    running = snowsink.start(None, "--follow", table=None, config=EACH_ALONE, max_in_flight=1)
+    for sent in count(1):
+        running.send([{"id": "x" if sent == 1 else sent}])
+        until(lambda: running.process.poll() is not None or len(notified(standin)) == sent)  # noqa: B023
+        if running.process.poll() is not None:
+            break
+        assert sent < 10_000
+        standin.settle()
     running.wait(Exit.FAILED).names(notified(standin)[0])
 
 
-def test_a_paused_pipe_leaves_the_outcome_unknown(snowsink, standin, db):
-    db.sql("ALTER PIPE P SET PIPE_EXECUTION_PAUSED = TRUE")
+def test_a_silent_pipe_leaves_the_outcome_unknown(snowsink, standin):
+    nothing = faults.Answer(Reply.json({"files": [], "completeResult": True}))
+    standin.inject(nothing, when=lambda each: each.kind == "insert_report", times=None)
     outcome = snowsink.load(RECORDS, table=None, poll_timeout=1, expect=Exit.UNKNOWN)
     outcome.names(*notified(standin), "paused")
 

@@ -129,9 +129,10 @@ def test_a_skipped_row_is_reported(snowsink, standin, db):
         faults.Status(409, code="ERR_CHANNEL_MUST_BE_REOPENED", after_work=True),
         faults.Status(429),
         faults.Expire("token"),
+        faults.Expire("channel"),
         faults.Answer(Reply.json({"next_continuation_token": "the rows are lost"})),
     ],
-    ids=["stale", "invalidated", "throttled", "token expired", "lost"],
+    ids=["stale", "invalidated", "throttled", "token expired", "channel expired", "lost"],
 )
 def test_an_append_that_goes_wrong_lands_once(snowsink, standin, db, fault, flags):
     order = standin.inject(fault, when=is_append, at=2)
@@ -188,7 +189,8 @@ def test_rows_that_were_skipped_behind_a_crash_are_reported_by_the_next_run(snow
     )
 
 
-@pytest.mark.parametrize("name", PASSING | LASTING)
+# Only a statement can land after exit, and the first requests here are none.
+@pytest.mark.parametrize("name", [*PASSING, "refusal", "outage", "no more replies"])
 def test_after_trouble_at_any_request_a_scope_holds_each_row_once(snowsink, standin, db, name):
     source = snowsink.file("input.jsonl", RECORDS)
     for at in count(1):
