@@ -23,7 +23,8 @@ SPELLINGS = {
     "utf-16": separated("\t").encode("utf-16"),
     "no last newline": PLAIN[:-1],
     "all quoted": '"id","name","city"\n"1","Zoë","Oslo, NO"\n"2","Ash","Lima"\n',
-    "empty rows": "\n" + PLAIN.replace("\n2", "\n\n,,\n2") + ",,\n\n",
+    "empty rows": "\n" + PLAIN.replace("\n2", "\n\n,,\n  \n2") + ",,\n\n",
+    "many empty rows": "\n" * 500 + PLAIN,
     "title": "People\n" + PLAIN,
     "padded title": "People,,\n,,\n" + PLAIN,
     "title with a comma": "People, by id\n\n" + PLAIN,
@@ -86,6 +87,13 @@ def test_settings_override_detection(snowsink, db):
         empty_rows="keep",
     )
     assert set(db.select()) == {(1, "x,y"), (None, None)}
+
+
+def test_spaces_after_delimiters_are_dropped_on_request(snowsink, db):
+    text = "id, v\n1, a b \n"
+    assert "skip_spaces" in load(snowsink, text).report["details"]["warnings"][0]
+    load(snowsink, 'id, v\n2, a b \n3, "c, d"\n', skip_spaces=True)
+    assert db.values("V") == [" a b ", "a b ", "c, d"]
 
 
 def test_another_encoding_must_be_named(snowsink, db):

@@ -65,6 +65,11 @@ def test_a_json_file_may_have_any_layout(snowsink, db, text):
     assert db.select("ID, V") == ROWS
 
 
+def test_an_array_loads_under_the_name_of_json_lines(snowsink, db):
+    snowsink.load(FILES["json"], name="x.jsonl")
+    assert db.select("ID, V") == ROWS
+
+
 @pytest.mark.parametrize(
     ("text", "line", "word"),
     [

@@ -18,6 +18,8 @@ pub struct Input {
     pub skip_rows: Option<usize>,
     /// Whether CSV has a header. Without one, fields are named `column_1` and so on.
     pub header: bool,
+    /// Drop the spaces at the start of each CSV field, as in `1, "a"`.
+    pub skip_spaces: bool,
     pub empty_rows: EmptyRows,
     pub envelope: Envelope,
     /// The field, or jq path, by which a scope resumes. It must rise with every record.
@@ -40,6 +42,7 @@ impl Default for Input {
             delimiter: None,
             skip_rows: None,
             header: true,
+            skip_spaces: false,
             empty_rows: EmptyRows::Skip,
             envelope: Envelope::Auto,
             position_field: None,

@@ -41,7 +41,12 @@ pub(crate) enum Syntax {
     Debezium,
     Lines,
     Arrow,
-    Csv { delimiter: char, columns: Vec<String> },
+    Csv {
+        delimiter: char,
+        columns: Vec<String>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        skip_spaces: bool,
+    },
 }
 
 impl Spelling {

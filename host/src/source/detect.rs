@@ -56,12 +56,15 @@ pub(super) fn textual(first_line: &[u8], named: Option<Format>, chosen: bool) ->
     let members = first_line.strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
     let is_letter = members.is_some_and(|members| members.starts_with(Letter::MARK));
     let one_a_line = members.is_some() && first_line.ends_with(b"}");
+    let items = first_line.strip_prefix(b"[").map(<[u8]>::trim_ascii_start);
+    let opens_array = matches!(items, Some([] | [b'{', ..]));
     Ok(match named {
         _ if is_letter && !chosen => Format::DeadLetters,
         // Many a `.json` file is JSON Lines, which is read faster and line by line.
         Some(Format::Json) if one_a_line && !chosen => Format::Jsonl,
+        Some(Format::Jsonl) if opens_array && !chosen => Format::Json,
         Some(format) => format,
-        None if first_line.starts_with(b"[") || first_line == b"{" => Format::Json,
+        None if items.is_some() || first_line == b"{" => Format::Json,
         None if members.is_some() || first_line.is_empty() => Format::Jsonl,
         None => {
             let message = "it does not start like JSON, Parquet or Arrow; name its format, such as \

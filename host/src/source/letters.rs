@@ -66,7 +66,9 @@ impl Pages for Letters {
             Syntax::Jsonl => text(Body::JsonLines(Vec::new())),
             Syntax::Debezium => text(Body::Debezium(Vec::new())),
             Syntax::Lines => text(Body::Messages(Vec::new())),
-            Syntax::Csv { delimiter, columns } => csv::page_of(*delimiter, columns, &records),
+            Syntax::Csv { delimiter, columns, skip_spaces } => {
+                csv::page_of(*delimiter, *skip_spaces, columns, &records)
+            }
             Syntax::Arrow => columnar::single_row(&records[0]),
         };
         let mut page = page.map_err(|error| error.at("", at))?;

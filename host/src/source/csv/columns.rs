@@ -9,13 +9,13 @@ use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
 use arrow_schema::{DataType, Field as ArrowField, Schema, SchemaRef};
 
 use super::NOT_UTF8;
-use super::split::{Field, Row};
+use super::split::{Dialect, Field, Row};
 use crate::config::EmptyRows;
 use crate::page::{Error, Originals, Page, Result, Spelling, Syntax, Verdict};
 
 /// What all pages of one file share.
 pub(super) struct Table {
-    pub delimiter: u8,
+    pub dialect: Dialect,
     pub width: usize,
     schema: SchemaRef,
     spelling: Spelling,
@@ -25,15 +25,16 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn new(delimiter: u8, names: Vec<String>, empty_rows: EmptyRows) -> Self {
+    pub fn new(dialect: Dialect, names: Vec<String>, empty_rows: EmptyRows) -> Self {
+        let Dialect { delimiter, skip_spaces } = dialect;
         let fields = names.iter().map(|name| ArrowField::new(name, DataType::Utf8, true));
         let untyped = ("snowsink.untyped".to_owned(), char::from(delimiter).to_string());
         let schema =
             Schema::new(fields.collect::<Vec<_>>()).with_metadata(HashMap::from([untyped]));
         let (width, last_sizes) = (names.len(), (vec![0; names.len()], 0));
-        let syntax = Syntax::Csv { delimiter: delimiter.into(), columns: names };
+        let syntax = Syntax::Csv { delimiter: delimiter.into(), columns: names, skip_spaces };
         let spelling = Spelling { syntax, kcat: false };
-        Self { delimiter, width, schema: Arc::new(schema), spelling, empty_rows, last_sizes }
+        Self { dialect, width, schema: Arc::new(schema), spelling, empty_rows, last_sizes }
     }
 }
 

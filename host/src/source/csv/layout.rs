@@ -1,8 +1,8 @@
 //! Works out a CSV file's delimiter and header from its first rows.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use super::split::split;
+use super::split::{Dialect, Field, split};
 use crate::page::{Error, Result};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -36,21 +36,21 @@ impl SampleRow {
 
 /// The first rows, as one delimiter splits them.
 pub(super) struct Layout {
-    pub delimiter: u8,
+    pub dialect: Dialect,
     rows: Vec<SampleRow>,
     /// The first row of the table.
     top: usize,
 }
 
 impl Layout {
-    pub fn new(text: &[u8], ended: bool, delimiter: u8, skip_rows: Option<usize>) -> Self {
+    pub fn new(text: &[u8], ended: bool, dialect: Dialect, skip_rows: Option<usize>) -> Self {
         let (mut rows, mut fields, mut at) = (Vec::new(), Vec::new(), 0);
         let mut wanted = SAMPLE_ROWS.saturating_add(skip_rows.unwrap_or(0));
         while at < text.len()
             && rows.len() < wanted
-            && let Some(row) = split(&text[at..], ended, delimiter, MAX_COLUMNS, &mut fields)
+            && let Some(row) = split(&text[at..], ended, dialect, MAX_COLUMNS, &mut fields)
         {
-            let cell = |field: &super::split::Field| {
+            let cell = |field: &Field| {
                 let mut cell = Vec::new();
                 field.append_to(&mut cell);
                 cell
@@ -63,16 +63,21 @@ impl Layout {
             }
         }
         let first = (skip_rows.unwrap_or(0)..rows.len()).find(|&index| rows[index].filled() > 0);
-        let mut layout = Self { delimiter, top: first.unwrap_or(rows.len()), rows };
+        let mut layout = Self { dialect, top: first.unwrap_or(rows.len()), rows };
         if skip_rows.is_none() {
             layout.top = layout.below_title().unwrap_or(layout.top);
         }
         layout
     }
 
-    /// `usual` is the delimiter for a file of one column.
-    pub fn detect(text: &[u8], ended: bool, usual: u8, skip_rows: Option<usize>) -> Result<Self> {
-        let layout = |delimiter| Self::new(text, ended, delimiter, skip_rows);
+    /// `usual` is the dialect of a file of one column.
+    pub fn detect(
+        text: &[u8],
+        ended: bool,
+        usual: Dialect,
+        skip_rows: Option<usize>,
+    ) -> Result<Self> {
+        let layout = |delimiter| Self::new(text, ended, Dialect { delimiter, ..usual }, skip_rows);
         let mut layouts: Vec<Self> =
             DELIMITERS.into_iter().map(layout).filter(|layout| layout.width() > 1).collect();
         let rank =
@@ -80,16 +85,20 @@ impl Layout {
         let best = layouts.iter().map(rank).min();
         layouts.retain(|layout| Some(rank(layout)) == best);
         if layouts.len() < 2 {
-            return Ok(layouts.pop().unwrap_or_else(|| layout(usual)));
+            return Ok(layouts.pop().unwrap_or_else(|| layout(usual.delimiter)));
         }
         // Several give a table, so it takes a look at the values.
         let sample = &text[..layouts[0].rows.last().map_or(0, |row| row.next)];
         let sniffed =
             csv_nose::Sniffer::new().sniff_bytes(sample).map(|found| found.dialect.delimiter);
         let sniffed = sniffed.ok();
-        layouts.into_iter().find(|layout| Some(layout.delimiter) == sniffed).ok_or_else(|| {
-            Error::config("more than one delimiter fits; name it with --set input.delimiter=';'")
-        })
+        layouts.into_iter().find(|layout| Some(layout.dialect.delimiter) == sniffed).ok_or_else(
+            || {
+                Error::config(
+                    "more than one delimiter fits; name it with --set input.delimiter=';'",
+                )
+            },
+        )
     }
 
     fn table(&self) -> impl Iterator<Item = &SampleRow> {
@@ -115,13 +124,19 @@ impl Layout {
         self.rows[..self.top].iter().filter(|row| row.filled() > 0).count()
     }
 
+    /// Whether a space follows every delimiter of the first row.
+    pub fn is_padded(&self) -> bool {
+        let padded = |row: &SampleRow| row.cells[1..].iter().all(|cell| cell.starts_with(b" "));
+        self.width() > 1 && padded(&self.rows[self.top])
+    }
+
     /// The bytes and lines before the first record.
     pub fn preamble(&self, header: bool) -> (usize, u64) {
         let rows = &self.rows[..(self.top + usize::from(header)).min(self.rows.len())];
         (rows.last().map_or(0, |row| row.next), rows.iter().map(|row| row.lines).sum())
     }
 
-    /// The columns' names, and those among them that stand in for a repeated one.
+    /// The columns' names, and those among them that stand in for an empty or repeated one.
     pub fn names(&self, header: bool) -> Result<(Vec<String>, Vec<String>), &'static str> {
         let cells = self.rows.get(self.top).map_or(&[][..], |row| &row.cells);
         let given = cells.iter().zip(1..).map(|(cell, number): (_, usize)| {
@@ -131,7 +146,9 @@ impl Layout {
         let mut names = given.collect::<Result<Vec<String>, &str>>()?;
         let mut taken: HashSet<String> = names.iter().map(|name| name.to_uppercase()).collect();
         let (mut seen, mut renamed) = (HashSet::new(), Vec::new());
-        let mut suffixes = std::collections::HashMap::new();
+        let mut suffixes = HashMap::new();
+        let is_nameless = |&(cell, _): &(&Vec<u8>, _)| header && cell.trim_ascii().is_empty();
+        renamed.extend(cells.iter().zip(names.clone()).filter(is_nameless).map(|(_, name)| name));
         for name in names.iter_mut().filter(|name| !seen.insert(name.to_string())) {
             let mut free =
                 suffixes.entry(name.clone()).or_insert(2..).map(|n| format!("{name}_{n}"));

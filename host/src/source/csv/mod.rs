@@ -9,7 +9,7 @@ use crate::config::{EmptyRows, Format, Input};
 use crate::page::{Error, Page, Result};
 use columns::{Rows, Table};
 use layout::{Layout, MAX_COLUMNS};
-use split::split;
+use split::{Dialect, split};
 
 /// The same for any page size, so that the layout does not depend on it.
 const SAMPLE_BYTES: usize = 64 << 10;
@@ -34,33 +34,7 @@ impl Csv {
         settings: &Input,
         source: &str,
     ) -> Result<Self> {
-        let usual = if format == Format::Tsv { b'\t' } else { b',' };
-        let named = settings.delimiter.map(delimiter_byte).transpose()?;
-        window.read(SAMPLE_BYTES)?;
-        let layout = loop {
-            let (text, ended) = (&window.text, window.ended);
-            let usual_layout =
-                || Layout::new(text, ended, named.unwrap_or(usual), settings.skip_rows);
-            let layout = match (named, format) {
-                (Some(_), _) => usual_layout(),
-                (None, Format::Tsv) if usual_layout().width() > 1 => usual_layout(),
-                _ => Layout::detect(text, ended, usual, settings.skip_rows)?,
-            };
-            if layout.width() > 0 || ended {
-                break layout;
-            }
-            // Empty rows and rows to skip can go, unless counting them is still to be done.
-            if settings.skip_rows.is_none() {
-                let (bytes, lines) = layout.preamble(false);
-                window.text.drain(..bytes);
-                window.line += lines;
-                if bytes > 0 && !window.is_live() && window.text.len() >= SAMPLE_BYTES / 2 {
-                    continue;
-                }
-            }
-            window.grow()?;
-        };
-
+        let layout = find_layout(&mut window, format, settings)?;
         let header_line = window.line + layout.preamble(false).1;
         let fault = |message: String| Error::bad_data(message).at("", header_line);
         if layout.width() > MAX_COLUMNS {
@@ -75,12 +49,21 @@ impl Csv {
         }
         if !renamed.is_empty() {
             let renamed = renamed.join(", ");
-            tracing::warn!("{source}: repeated names in the header became {renamed}");
+            tracing::warn!(
+                "{source}: empty or repeated names in the header became {renamed:.300}; if line \
+                 {header_line} is not the header, set input.skip_rows"
+            );
+        }
+        if layout.is_padded() && !settings.skip_spaces {
+            tracing::warn!(
+                "{source}: spaces after delimiters are kept in the values; input.skip_spaces \
+                 drops them"
+            );
         }
         let (bytes, lines) = layout.preamble(settings.header);
         window.text.drain(..bytes);
         window.line += lines;
-        let table = Table::new(layout.delimiter, names, settings.empty_rows);
+        let table = Table::new(layout.dialect, names, settings.empty_rows);
         Ok(Self { window, table, started: false })
     }
 
@@ -93,11 +76,11 @@ impl Csv {
         while at < text.len().min(window.page_bytes())
             && rows.len() * table.width < MAX_PAGE_CELLS
             && let Some(row) =
-                split(&text[at..], window.ended, table.delimiter, table.width, &mut fields)
+                split(&text[at..], window.ended, table.dialect, table.width, &mut fields)
         {
             let end = at + row.size;
             // A blank line is a value only where a row has a single field.
-            if row.size > 0 || table.width == 1 {
+            if table.width == 1 || row.width > 1 || !text[at..end].trim_ascii().is_empty() {
                 let utf8 = end <= valid || str::from_utf8(&text[at..end]).is_ok();
                 rows.push(table, &row, &fields, at, window.line, utf8);
             }
@@ -140,17 +123,53 @@ impl Pages for Csv {
     }
 }
 
+/// Reads until the table's first row is in the window.
+fn find_layout(window: &mut Window, format: Format, settings: &Input) -> Result<Layout> {
+    let named = settings.delimiter.map(delimiter_byte).transpose()?;
+    let delimiter = named.unwrap_or(if format == Format::Tsv { b'\t' } else { b',' });
+    let usual = Dialect { delimiter, skip_spaces: settings.skip_spaces };
+    window.read(SAMPLE_BYTES)?;
+    loop {
+        let (text, ended) = (&window.text, window.ended);
+        let usual_layout = || Layout::new(text, ended, usual, settings.skip_rows);
+        let layout = if named.is_some() || format == Format::Tsv && usual_layout().width() > 1 {
+            usual_layout()
+        } else {
+            Layout::detect(text, ended, usual, settings.skip_rows)?
+        };
+        if layout.width() > 0 {
+            return Ok(layout);
+        }
+        // The sample was all empty rows. They can go, unless they count toward `skip_rows`.
+        let (bytes, lines) = layout.preamble(false);
+        if settings.skip_rows.unwrap_or(0) == 0 && bytes > 0 {
+            window.text.drain(..bytes);
+            window.line += lines;
+        } else if ended {
+            return Ok(layout);
+        } else {
+            window.grow()?;
+        }
+    }
+}
+
 fn delimiter_byte(delimiter: char) -> Result<u8> {
     let byte = u8::try_from(delimiter).ok().filter(|b| b.is_ascii() && !b"\"\r\n".contains(b));
     byte.ok_or_else(|| Error::config("the delimiter must be ASCII, and not a quote or line break"))
 }
 
 /// The page for the records of dead letters, each of which is one row.
-pub(super) fn page_of(delimiter: char, names: &[String], records: &[Vec<u8>]) -> Result<Page> {
-    let mut table = Table::new(delimiter_byte(delimiter)?, names.to_vec(), EmptyRows::Keep);
+pub(super) fn page_of(
+    delimiter: char,
+    skip_spaces: bool,
+    names: &[String],
+    records: &[Vec<u8>],
+) -> Result<Page> {
+    let dialect = Dialect { delimiter: delimiter_byte(delimiter)?, skip_spaces };
+    let mut table = Table::new(dialect, names.to_vec(), EmptyRows::Keep);
     let (mut rows, mut fields, mut at) = (Rows::new(&table), Vec::new(), 0);
     for record in records {
-        let row = split(record, true, table.delimiter, table.width, &mut fields)
+        let row = split(record, true, table.dialect, table.width, &mut fields)
             .filter(|row| row.next == record.len())
             .ok_or_else(|| Error::bad_data("a record from here on is not one whole CSV row"))?;
         rows.push(&table, &row, &fields, at, 0, str::from_utf8(record).is_ok());

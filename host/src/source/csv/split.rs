@@ -6,6 +6,13 @@
 use memchr::{memchr, memchr3};
 
 #[derive(Clone, Copy)]
+pub(super) struct Dialect {
+    pub delimiter: u8,
+    /// Spaces at the start of a field are not part of it.
+    pub skip_spaces: bool,
+}
+
+#[derive(Clone, Copy)]
 pub(super) struct Field<'a> {
     /// Without its enclosing quotes.
     text: &'a [u8],
@@ -48,7 +55,7 @@ pub(super) struct Row {
 pub(super) fn split<'a>(
     text: &'a [u8],
     ended: bool,
-    delimiter: u8,
+    Dialect { delimiter, skip_spaces }: Dialect,
     keep: usize,
     fields: &mut Vec<Field<'a>>,
 ) -> Option<Row> {
@@ -56,6 +63,9 @@ pub(super) fn split<'a>(
     let mut row = Row { size: 0, next: 0, lines: 1, width: 0, stray_text: false };
     let mut at = 0;
     loop {
+        while skip_spaces && text.get(at) == Some(&b' ') {
+            at += 1;
+        }
         let quoted = text.get(at) == Some(&b'"');
         let mut field = Field { text: &[], quoted, doubled_quotes: false };
         if quoted {
