@@ -33,5 +33,5 @@ pub mod source;
 
 pub use config::Config;
 pub use page::{Checkpoint, Error, ErrorKind, Page, Result};
-pub use pipeline::{Pipeline, Summary};
+pub use pipeline::{Pipeline, SharedLoad, Summary};
 pub use sandbox::{Policy, Sandbox, Sink};

@@ -2,6 +2,7 @@
 
 mod load;
 mod options;
+mod part;
 mod position;
 mod report;
 mod signals;
@@ -30,6 +31,9 @@ enum Verb {
     Load(Box<load::Arguments>),
     /// Show where a scope stands, or reset it
     Position(position::Arguments),
+    /// The steps of a load that many machines share, for engines such as Spark
+    #[command(subcommand, hide = true)]
+    Part(part::Step),
 }
 
 pub fn main() -> ExitCode {
@@ -44,6 +48,7 @@ pub fn main() -> ExitCode {
     let code = runtime.block_on(async {
         match verb {
             Verb::Load(arguments) => load::run(*arguments, &options).await,
+            Verb::Part(step) => part::run(step, &options).await,
             Verb::Position(arguments) => position::run(arguments, &options).await,
         }
     });

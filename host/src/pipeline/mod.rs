@@ -5,6 +5,7 @@ mod dead_letters;
 mod feed;
 mod inputs;
 mod resume;
+mod shared;
 mod summary;
 mod writers;
 
@@ -16,6 +17,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 pub use feed::Feed;
+pub use shared::SharedLoad;
 pub use summary::Summary;
 
 use crate::config::{Config, Tolerance};

@@ -23,5 +23,5 @@ pub use wit::{Cadence, Finding, Receipt, Traits};
 use bindings::exports::snowsink::sink::loader as wit;
 
 mod bindings {
-    wasmtime::component::bindgen!({ path: "../wit", world: "sink", exports: { default: async } });
+    wasmtime::component::bindgen!({ path: "wit", world: "sink", exports: { default: async } });
 }
