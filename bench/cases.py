@@ -39,6 +39,7 @@ MODES = {
 }
 SMALL = {"events.jsonl": "small.jsonl", "changes.jsonl": "small-changes.jsonl"}
 DEBEZIUM = "--format debezium --mode cdc --key id"
+HOSTS = ("snowsink", "snowsink.wasm", "library", "node")
 FILES = "--method files --set sink.compression="
 
 SETS = {
@@ -75,6 +76,12 @@ SETS = {
             for codec in ("NONE", "GZIP", "DEFLATE", "RAW_DEFLATE", "ZSTD")
         ),
         Case("streaming", "events.jsonl", "--method streaming"),
+    ],
+    "hosts": [
+        Case("hosts", "events.jsonl", own=HOSTS),
+        # wasmtime-py cannot be given the stage's CA, so it has to stage in a work table.
+        Case("hosts-insert", "tenth.jsonl", "--method insert", own=(*HOSTS, "python")),
+        Case("hosts-arrow", "events.arrow", own=("snowsink", "library", "parts")),
     ],
     "width": [
         Case("json-array", "events.json"),

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from bench.cases import Case
 from bench.network import HOST, HOSTS, Server
@@ -79,10 +80,47 @@ def load(build: Build, case: Case, source: Path, component: Path | None) -> list
     ]
 
 
+def host_config(build: Build, case: Case, **sink: str) -> str:
+    """For hosts that take no flags and read no key file. Of the flags, it keeps --method."""
+    config = json.loads(build.config.read_text())
+    login = config["sink"]["auth"]["config"]
+    login["private_key_pem"] = Path(login.pop("private_key_file")).read_text()
+    method = case.arguments.removeprefix("--method ") or "auto"
+    config["sink"] |= {"table": "events", "method": method, **sink}
+    with NamedTemporaryFile("w", suffix=".json", dir=build.config.parent, delete=False) as file:
+        json.dump(config, file)
+    return file.name
+
+
+def library(build: Build, case: Case, source: Path) -> list[str]:
+    return [str(build.binary.with_name("examples") / "load"), host_config(build, case), str(source)]
+
+
+def parts(build: Build, case: Case, source: Path) -> list[str]:
+    arguments = [str(build.binary), host_config(build, case), str(source)]
+    return [sys.executable, "-m", "bench.parts", *arguments]
+
+
+def node(build: Build, case: Case, source: Path) -> list[str]:
+    arguments = [str(ROOT / "target/node"), host_config(build, case), str(source)]
+    return ["node", str(ROOT / "examples/node/load.js"), *arguments]
+
+
+def python(build: Build, case: Case, source: Path) -> list[str]:
+    # wasmtime-py trusts public certificate authorities alone.
+    config = host_config(build, case, endpoint="http://127.0.0.1")
+    arguments = [str(build.wasi_only), config, str(source)]
+    return [sys.executable, str(ROOT / "examples/python/load.py"), *arguments]
+
+
 # Ways to run snowsink. Each gives the command for a case and its input.
 OWN: dict[str, Callable[[Build, Case, Path], list[str]]] = {
     "snowsink": lambda build, case, source: load(build, case, source, build.component),
     "snowsink.wasm": lambda build, case, source: load(build, case, source, build.wasi_only),
+    "library": library,
+    "parts": parts,
+    "node": node,
+    "python": python,
 }
 
 
@@ -97,7 +135,7 @@ def peer_commands(case: Case, source: Path, chosen: list[str] | None) -> dict[st
 
 def environment(server: Server, source: Path, scratch: str) -> dict[str, str]:
     """A loader sees no real profile, proxy or earlier state, but for snowsink's compiled code."""
-    ca_names = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE")
+    ca_names = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "AWS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
     return {
         **QUIET,
         **dict.fromkeys(ca_names, str(server.ca)),

@@ -1,6 +1,7 @@
 """Usage: python -m bench.server DIR HOST...
 
-Serves 127.0.0.1:443, and writes a throwaway CA (ca.pem), statements.log and requests.log to DIR.
+Serves 127.0.0.1:443, and port 80 without TLS. Writes a throwaway CA (ca.pem), statements.log and
+requests.log to DIR.
 POST /bench/start {"rows", "modelled", "keep_tables"} begins a run, and /bench/report {"tables"}
 audits it.
 """
@@ -15,6 +16,7 @@ from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from io import BufferedIOBase
 from pathlib import Path
+from threading import Thread
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -200,6 +202,7 @@ def main() -> None:
     server.socket = tls_context(Handler.directory, sys.argv[2:]).wrap_socket(
         server.socket, server_side=True, do_handshake_on_connect=False
     )
+    Thread(target=Server(("127.0.0.1", 80), Handler).serve_forever, daemon=True).start()
     print("ready", flush=True)
     server.serve_forever()
 

@@ -16,7 +16,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from wasmtime import Engine, Store, WasiConfig
+from wasmtime import Config, Engine, Store, WasiConfig
 from wasmtime.component import Component, Linker, Variant
 
 INTERFACE = "snowsink:sink/loader@0.1.0"
@@ -35,7 +35,9 @@ class Sink:
     """An instance of the component, with HTTP, clocks and random numbers, and nothing else."""
 
     def __init__(self, path: str) -> None:
-        engine = Engine()
+        settings = Config()
+        settings.cache = True  # Compiling takes seconds.
+        engine = Engine(settings)
         linker = Linker(engine)
         linker.add_wasip2()
         linker.add_wasi_http()
