@@ -1,5 +1,5 @@
 # Each target does its own set-up, given rustup's Rust, Python 3.11 or later, and make.
-# `make test` also needs Node.js with npm.
+# `make test` also needs Node.js 20 with npm, and Java 17, or later ones.
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -12,25 +12,30 @@ AZURITE := target/azurite/installed
 GUEST := --package snowsink-guest --target wasm32-wasip2
 SIMD := CARGO_TARGET_WASM32_WASIP2_RUSTFLAGS=-Ctarget-feature=+simd128
 
-.PHONY: build wasm demo test lint standin bench wasm-target
+NODE := examples/node/node_modules/.package-lock.json
+
+.PHONY: build wasm dist demo test lint standin bench wasm-target
 
 # target/release/snowsink, with its component inside.
 build: wasm-target
 	cargo build --release --locked
 
-# The component that needs standard WASI alone.
+# The component that needs standard WASI alone. It shares its dependencies with host/build.rs.
 wasm: wasm-target
-	$(SIMD) cargo build --locked --profile component $(GUEST)
-	cp target/wasm32-wasip2/component/snowsink_guest.wasm $(WASM)
+	$(SIMD) cargo build --locked --profile component --target-dir target/guest $(GUEST)
+	cp target/guest/wasm32-wasip2/component/snowsink_guest.wasm $(WASM)
+
+dist: build wasm
+	scripts/dist
 
 demo: build $(VENV)/installed
 	PYTHONPATH=tests $(VENV)/bin/python examples/demo.py
 
 # The packages are tested one by one, so that each keeps the features that it is built with.
-test: lint build wasm $(AZURITE)
+test: lint dist $(AZURITE) $(NODE)
 	cargo test --release --locked --package snowsink-guest --package snowsink-fuzz
 	cargo test --release --locked --package snowsink
-	$(VENV)/bin/pytest --numprocesses 2 $(ARGS)
+	$(VENV)/bin/pytest --numprocesses 2 --dist loadgroup $(ARGS)
 
 # SNOWSINK_COMPONENT spares the host's check a build of the guest.
 lint: wasm $(VENV)/installed
@@ -47,8 +52,13 @@ standin: $(VENV)/installed
 	PYTHONPATH=tests exec $(VENV)/bin/python -m standin $(DIR)
 
 # `make bench ARGS=--help` lists the options.
-bench: build wasm $(BENCH_VENV)/installed
+bench: build wasm $(NODE) $(BENCH_VENV)/installed
+	cargo build --release --locked --example load
+	node examples/node/transpile.js $(WASM) target/node
 	$(BENCH_VENV)/bin/python -m bench --data $(BENCH_DATA) $(ARGS)
+
+$(NODE): examples/node/package-lock.json
+	npm ci --prefix examples/node --ignore-scripts --no-audit --no-fund
 
 wasm-target:
 	@scripts/install-wasm-target
