@@ -10,7 +10,7 @@ use super::fit::Why;
 use super::{Cell, Trait};
 use crate::base::{SqlType, Zone};
 use crate::config::{Config, DateOrder, DecimalSeparator, EpochUnit};
-use crate::scan::number::{Digits, Number, spelled_double};
+use crate::scan::number::{Digits, Number, spelled_double, survives_double};
 use crate::scan::spelled::{self, Reading};
 use crate::scan::time::{Moment, OUT_OF_RANGE, time_of_day};
 
@@ -125,13 +125,12 @@ impl Conversion<'_> {
             Reading::Ambiguous => return Cell::Doubtful(Trait::AmbiguousDate, text),
             Reading::Other => {}
         }
-        // `12E3` is more often a code than a number, and so is anything too long for a NUMBER.
+        // `12E3` is more often a code than a number, and so is what no numeric type holds.
         let is_code = |numeral: &str| {
             let bare_exponent =
                 numeral.contains(['e', 'E']) && !numeral[1..].contains(['.', '+', '-']);
             let long = !Digits::of(numeral).fits_number();
-            bare_exponent
-                || (long && (!numeral.contains(['e', 'E']) || spelled_double(numeral).is_none()))
+            bare_exponent || (long && (!numeral.contains(['.', 'e', 'E']) || !survives_double(numeral, &Digits::of(numeral))))
         };
         match self.spelled_number(text, scratch) {
             Cell::Number(Number::Numeral(numeral)) if is_code(numeral) => Cell::Text(text),

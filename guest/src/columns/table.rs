@@ -97,8 +97,8 @@ impl Description {
         let Some(alike) = self.by_folded_name.get(&folded) else {
             return if is_refused(&folded) { self.find(&format!("_{name}")) } else { Ok(None) };
         };
-        let spelled = |name: &str| alike.iter().find(|at| self.columns[**at].name.as_str() == name);
-        match (spelled(name).or_else(|| spelled(&folded)), &alike[..]) {
+        let exact = alike.iter().find(|at| self.columns[**at].name.as_str() == name);
+        match (exact, &alike[..]) {
             (Some(at), _) | (None, [at]) => Ok(Some(*at)),
             (None, _) => {
                 let [a, b] = [0, 1].map(|index| &self.columns[alike[index]].name);

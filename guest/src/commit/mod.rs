@@ -268,7 +268,7 @@ fn run(destination: &Destination, step: Step, once: Option<Once>) -> Result<Stri
     let reply = destination.client()?.run(&Statement { sql: step.sql, binds: step.binds, once })?;
     let loaded = |row| reply.get(row, "rows_loaded")?.parse::<u64>().ok();
     let (sent, counted) = match step.expect {
-        Expect::Inserted(rows) => (rows, reply.affected()),
+        Expect::Affected(rows) => (rows, reply.affected()),
         Expect::Loaded(rows) => (rows, (0..reply.rows.len()).filter_map(loaded).sum()),
         Expect::Anything | Expect::Fence => return Ok(reply.query_id),
     };

@@ -8,7 +8,7 @@ use crate::base::{Error, Kind, LoadId, Result, TableName, shorten};
 use crate::destination::{Destination, is_missing};
 use crate::snowflake::{Once, Statement};
 use crate::sql::fence::{Fence, KEYS_PER_LOOKUP, Mark, VERSION};
-use crate::sql::{FENCED_CODE, Layout, Plan, Step};
+use crate::sql::{Layout, Plan, Step, is_fenced};
 
 /// How often to race a busy rival for the scope.
 const TAKE_ATTEMPTS: usize = 20;
@@ -224,7 +224,7 @@ impl Scope {
             destination.create(&self.fence.ledger, &self.fence.create_ledger())?;
         }
         let ledger = (!entries.is_empty())
-            .then(|| self.fence.record(&serde_json::json!(entries).to_string(), next.seq));
+            .then(|| self.fence.record(&entries, next.seq));
         Ok(Advance { next, ledger })
     }
 
@@ -248,7 +248,7 @@ impl Scope {
             };
             let error = match run(destination, plan.request_after(first), Some(once)) {
                 Ok(query_id) => break Some(query_id),
-                Err(error) if error.kind == Kind::UnknownOutcome || error.has_code(FENCED_CODE) => {
+                Err(error) if error.kind == Kind::UnknownOutcome || is_fenced(&error) => {
                     error
                 }
                 Err(error) => return Err(error),
@@ -274,7 +274,7 @@ impl Scope {
         let mark = match settled {
             Err(error) if error.kind == Kind::TokenExpired => return Err(error),
             Ok(Some(mark)) if mark.epoch > self.held.epoch => mark,
-            _ if doubt.has_code(FENCED_CODE) => return Err(self.fenced()),
+            _ if is_fenced(doubt) => return Err(self.fenced()),
             _ => {
                 return Err(doubt
                     .clone()

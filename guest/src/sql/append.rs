@@ -26,7 +26,7 @@ pub fn steps(
             let sql = format!("INSERT INTO {table} ({columns}) SELECT {values} FROM {}", raw.sql);
             plan.transaction.push(Step {
                 binds: raw.binds,
-                ..Step::new(sql).expecting(Expect::Inserted(rows))
+                ..Step::new(sql).expecting(Expect::Affected(rows))
             });
         }
         return Ok(());
@@ -48,7 +48,7 @@ pub fn steps(
         );
         plan.transaction.push(Step {
             binds: relation.binds.clone(),
-            ..Step::new(sql).expecting(Expect::Inserted(rows))
+            ..Step::new(sql).expecting(Expect::Affected(rows))
         });
     }
     Ok(())

@@ -98,16 +98,17 @@ impl Fence {
         Step::new(sql).expecting(Expect::Fence)
     }
 
-    /// `entries` is a JSON array of `[key, value]` with no key twice.
-    pub fn record(&self, entries: &str, seq: u64) -> Step {
+    /// `entries` has no key twice.
+    pub fn record(&self, entries: &[(String, String)], seq: u64) -> Step {
         Step::new(format!(
             "MERGE INTO {} T USING (SELECT VALUE[0]::VARCHAR AS K, VALUE[1]::VARCHAR AS V \
              FROM TABLE(FLATTEN(INPUT => PARSE_JSON({})))) S ON T.ENTRY_KEY = S.K \
              WHEN MATCHED THEN UPDATE SET ENTRY_VALUE = S.V, SEQ = {seq} \
              WHEN NOT MATCHED THEN INSERT (ENTRY_KEY, ENTRY_VALUE, SEQ) VALUES (S.K, S.V, {seq})",
             self.ledger,
-            literal(entries)
+            literal(&serde_json::json!(entries).to_string())
         ))
+        .expecting(Expect::Affected(entries.len() as u64))
     }
 
     /// Takes a bound JSON array of keys.

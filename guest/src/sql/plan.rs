@@ -1,15 +1,18 @@
 use std::fmt::Write;
 
-use crate::base::{TableName, literal};
+use crate::base::{Error, TableName, literal};
 
-/// Snowflake's code for the block's `fenced` exception.
-pub const FENCED_CODE: &str = "020001";
+/// Whether a block ended with its `fenced` exception. Snowflake spells the number with or without
+/// its sign and padding.
+pub fn is_fenced(error: &Error) -> bool {
+    error.code.as_deref().is_some_and(|code| code.trim_start_matches(['-', '0']) == "20001")
+}
 
 /// What Snowflake must report of a step.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Expect {
     Anything,
-    Inserted(u64),
+    Affected(u64),
     /// The sum of a COPY's `rows_loaded`.
     Loaded(u64),
     /// That it moved the scope's one row.
@@ -87,7 +90,7 @@ impl Plan {
                 Expect::Fence => {
                     writeln!(block, "  IF (SQLROWCOUNT <> 1) THEN RAISE fenced; END IF;")
                 }
-                Expect::Inserted(rows) => {
+                Expect::Affected(rows) => {
                     writeln!(block, "  IF (SQLROWCOUNT <> {rows}) THEN RAISE miscounted; END IF;")
                 }
                 Expect::Loaded(rows) => writeln!(
