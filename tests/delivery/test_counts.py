@@ -41,6 +41,15 @@ def test_a_transaction_that_falls_short_lands_nothing(snowsink, standin, db, met
     assert leftovers(standin) == []
 
 
+def test_a_scope_keeps_its_position_when_the_rows_fall_short(snowsink, standin, db, method):
+    stream = {"scope": "stream", "input": {"position_field": "id"}}
+    standin.inject(faults.ShortLoad(rows=1), when=loads_rows)
+    snowsink.start(None, config=stream).wait(Exit.FAILED, stdin=RECORDS)
+    assert db.select() == [(0,)]
+    snowsink.start(None, config=stream).wait(stdin=RECORDS)
+    assert db.values("ID") == list(range(7))
+
+
 def test_a_work_table_that_falls_short_lands_nothing(snowsink, standin, db):
     standin.inject(faults.ShortLoad(rows=1), when=loads_rows)
     snowsink.load(RECORDS, method="insert", batch_size=3, expect=Exit.FAILED)

@@ -12,6 +12,8 @@ BEFORE = [(1, "old"), (2, "old")]
 RECORDS = [{"id": 2, "v": "new"}, {"id": 3, "v": "new"}]
 CHANGES = [{"id": 1, "op": "d"}, *(record | {"op": "u"} for record in RECORDS)]
 NEW = [(2, "new"), (3, "new")]
+# These let a commit land unseen.
+HIDING = ["no more replies", "lands after exit"]
 KEY, OP = {"key": ["id"]}, {"op_field": "op"}
 
 
@@ -71,9 +73,11 @@ def test_the_exit_code_tells_what_lasting_trouble_left(snowsink, standin, db, me
         assert_truthful(outcome, rows(db), BEFORE, APPEND.after)
         codes.add(outcome.code)
     assert codes - {Exit.OK, Exit.UNKNOWN}, "trouble before the commit is no unknown outcome"
+    if trouble in HIDING:
+        assert Exit.UNKNOWN in codes
 
 
-@pytest.mark.parametrize("trouble", ["no more replies", "lands after exit"])
+@pytest.mark.parametrize("trouble", HIDING)
 @pytest.mark.parametrize("mode", LOADS)
 def test_a_rerun_gives_the_right_table(snowsink, standin, db, method, mode, trouble):
     load = LOADS[mode]

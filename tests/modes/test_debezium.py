@@ -123,7 +123,10 @@ def test_without_a_schema_an_encoded_value_is_an_error(snowsink, db):
 
 
 def test_without_a_schema_a_declaration_decodes(snowsink, db):
-    columns = {"price": {"type": "NUMBER(10,2)", "format": "base64"}, "at": {"epoch": "microseconds"}}
+    columns = {
+        "price": {"type": "NUMBER(10,2)", "format": "base64"},
+        "at": {"epoch": "microseconds"},
+    }
     row = {"id": 1, "price": unscaled(123456), "at": 1}
     snowsink.load([event("c", row)], *DEBEZIUM, columns=columns)
     ((_, price, moment),) = db.select()

@@ -85,7 +85,9 @@ class Running:
             file.seek(0)
             texts.append(file.read().decode())
         outcome = Outcome(self.process.returncode, *texts)
-        assert expect in (None, outcome.code), f"exit {outcome.code}, not {expect}: {outcome.stderr}"
+        assert expect in (None, outcome.code), (
+            f"exit {outcome.code}, not {expect}: {outcome.stderr}"
+        )
         return outcome
 
     def close(self) -> None:

@@ -5,9 +5,11 @@ from datetime import date
 from decimal import Decimal as D
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from standin import Time, Timestamp
+from support import Exit
 from support.generate import INTEGER, TEXT
 from support.inputs import arrow, parquet
 
@@ -100,6 +102,28 @@ def test_a_declared_column_of_nulls_is_created_and_an_untyped_one_is_not(snowsin
     table = pa.table({"id": [1], "typed": pa.array([None], pa.date32()), "untyped": pa.nulls(1)})
     snowsink.load(arrow(table), name="in.arrow")
     assert db.columns() == {"ID": INTEGER, "TYPED": "DATE"}
+
+
+@pytest.mark.parametrize(
+    ("unit", "moments"),
+    [
+        ("ns", ["2025-01-01T00:00:00.123456789"]),
+        ("us", ["0001-01-01T00:00:00", "9999-12-31T23:59:59.999999"]),
+    ],
+)
+def test_parquets_int96_timestamps_neither_wrap_nor_round(snowsink, db, unit, moments):
+    table = pa.table({"v": pa.array(moments).cast(pa.timestamp(unit))})
+    data = parquet(table, use_deprecated_int96_timestamps=True, store_schema=False)
+    snowsink.load(data, name="in.parquet")
+    assert db.select() == [(at(moment),) for moment in moments]
+
+
+def test_a_parquet_footer_that_counts_no_rows_loses_none(snowsink, db):
+    # Some writers leave the file's count at 0. In Thrift, it comes just before the row groups.
+    data = parquet(pa.table({"id": range(6)})).replace(b"\x16\x0c\x19\x1c", b"\x16\x00\x19\x1c", 1)
+    assert pq.read_metadata(pa.BufferReader(data)).num_rows == 0
+    outcome = snowsink.load(data, name="in.parquet", expect=None)
+    assert outcome.code == Exit.BAD_DATA or db.values("ID") == list(range(6))
 
 
 def test_nan_is_kept(snowsink, db, method):
