@@ -34,7 +34,7 @@ async function* wholeLines(path) {
     if (end > 0) yield bytes.subarray(0, end);
     rest = bytes.subarray(end);
   }
-  if (rest.length > 0) yield rest;
+  yield rest; // Even with no records, a page names its table.
 }
 
 async function* pages(path) {
@@ -59,7 +59,9 @@ async function load(loader, config, path) {
   const committer = loader.Committer.open(config, undefined);
   try {
     for await (const page of pages(path)) writer.write(name, page);
-    return committer.commit(name, [writer.prepare(name)], undefined, []).rows;
+    const { rows } = committer.commit(name, [writer.prepare(name)], undefined, []);
+    committer.settle();
+    return rows;
   } catch (error) {
     if (!["unknown-outcome", "fenced"].includes(error.tag)) {
       try {

@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -61,7 +62,9 @@ class Sink:
 def pages(path: Path) -> Iterator[SimpleNamespace]:
     read = 0
     with open(path, encoding="utf-8", newline="\n") as file:
-        while lines := file.readlines(PAGE_BYTES):
+        # Even with no records, a page names its table.
+        first = file.readlines(PAGE_BYTES)
+        for lines in chain([first], iter(lambda: file.readlines(PAGE_BYTES), [])):
             yield SimpleNamespace(
                 sequence=read,
                 start=SimpleNamespace(source=str(path), line=read + 1),
@@ -82,7 +85,9 @@ def load(sink: Sink, config: str, path: Path) -> int:
         for page in pages(path):
             sink.call("[method]writer.write", writer, name, page)
         part = sink.call("[method]writer.prepare", writer, name)
-        return int(sink.call("[method]committer.commit", committer, name, [part], None, []).rows)
+        receipt = sink.call("[method]committer.commit", committer, name, [part], None, [])
+        sink.call("[method]committer.settle", committer)
+        return int(receipt.rows)
     except SinkError as error:
         if not error.may_have_landed:
             with suppress(SinkError):  # A later sweep takes what is left.
