@@ -21,7 +21,7 @@
 //! ```
 //!
 //! Each module uses only those before it: [`page`], [`config`], [`sandbox`], [`source`],
-//! [`route`], [`pipeline`], [`cli`].
+//! [`route`], [`pipeline`], [`serve`], [`cli`].
 
 pub mod cli;
 pub mod config;
@@ -29,6 +29,7 @@ pub mod page;
 pub mod pipeline;
 pub mod route;
 pub mod sandbox;
+pub mod serve;
 pub mod source;
 
 pub use config::Config;

@@ -5,6 +5,7 @@ mod options;
 mod part;
 mod position;
 mod report;
+mod serve;
 mod signals;
 mod terminal;
 
@@ -14,6 +15,9 @@ use clap::{Parser, Subcommand};
 
 use crate::page::Error;
 use options::Options;
+
+/// Each stalled tenant of a server holds a thread, and must not leave the others without one.
+const MAX_THREADS: usize = 16 << 10;
 
 /// Loads records into Snowflake from inside a WebAssembly sandbox.
 #[derive(Parser)]
@@ -34,6 +38,8 @@ enum Verb {
     /// The steps of a load that many machines share, for engines such as Spark
     #[command(subcommand, hide = true)]
     Part(part::Step),
+    /// Take records from many tenants over HTTP
+    Serve(serve::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -41,15 +47,17 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
     };
-    terminal::start_logging(options.verbose);
+    terminal::start_logging(options.verbose, matches!(verb, Verb::Serve(_)));
     // Guest calls have threads of their own. These only move bytes.
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build();
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    let runtime = runtime.max_blocking_threads(MAX_THREADS).enable_all().build();
     let runtime = runtime.expect("the system has threads to give");
     let code = runtime.block_on(async {
         match verb {
             Verb::Load(arguments) => load::run(*arguments, &options).await,
             Verb::Part(step) => part::run(step, &options).await,
             Verb::Position(arguments) => position::run(arguments, &options).await,
+            Verb::Serve(arguments) => serve::run(arguments, &options).await,
         }
     });
     // A thread that is still closing a session is not waited for.

@@ -53,11 +53,16 @@ pub(super) fn warnings() -> Vec<String> {
     WARNINGS.lock().expect("no panic holds it").clone()
 }
 
-pub(super) fn start_logging(verbose: u8) {
+pub(super) fn start_logging(verbose: u8, structured: bool) {
     // Other crates log headers and URLs, so only this one is heard, at any level.
     let level = if verbose > 0 { Level::DEBUG } else { Level::INFO };
+    let json = || tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false);
+    let log = match structured {
+        true => json().with_target(false).with_writer(io::stderr).boxed(),
+        false => Log.boxed(),
+    };
     tracing_subscriber::registry()
-        .with(Log.with_filter(Targets::new().with_target("snowsink", level)))
+        .with(log.with_filter(Targets::new().with_target("snowsink", level)))
         .init();
 
     // The reader turns a library's panic on a damaged file into an error.

@@ -103,6 +103,25 @@ impl Document {
         deserialize(self.root)
     }
 
+    /// As [`resolve`](Self::resolve), for a file with other settings than a config's.
+    pub(crate) fn resolve_as<T: DeserializeOwned>(mut self, access: &Access) -> Result<T> {
+        interpolate(&mut self.root, "", &self.base, access)?;
+        drop_nulls(&mut self.root, 1);
+        deserialize(self.root)
+    }
+
+    /// A setting that is not among `allowed`, each of which is a heading or `heading.key`.
+    pub(crate) fn setting_outside(&self, allowed: &[&str]) -> Option<String> {
+        let headings = self.root.as_object()?.iter();
+        let others = headings.filter(|(heading, _)| !allowed.contains(&heading.as_str()));
+        let mut settings = others.flat_map(|(heading, value)| match value {
+            Value::Object(members) => members.keys().map(|k| format!("{heading}.{k}")).collect(),
+            Value::Null => Vec::new(),
+            _ => vec![heading.clone()],
+        });
+        settings.find(|setting| !allowed.contains(&setting.as_str()))
+    }
+
     /// The component has no files, so it gets the key itself.
     fn read_key_file(&mut self, access: &Access) -> Result<()> {
         let Some(Value::Object(login)) = self.root.pointer_mut("/sink/auth/config") else {

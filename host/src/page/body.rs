@@ -18,11 +18,29 @@ pub enum Body {
     /// As `JsonLines`, of Debezium change events.
     Debezium(Vec<u8>),
     Arrow(RecordBatch),
+    /// Arrow from someone who is not trusted, which only the sandbox decodes. It cannot be split,
+    /// routed or kept as dead letters. Make it with [`Body::arrow_stream`].
+    #[non_exhaustive]
+    ArrowStream {
+        stream: Vec<u8>,
+        rows: usize,
+    },
     /// Records of any bytes, for a sink that takes them.
     Messages(Vec<Vec<u8>>),
 }
 
 impl Body {
+    /// An uncompressed Arrow IPC stream, of which only the framing is read.
+    pub fn arrow_stream(stream: Vec<u8>) -> Result<Self> {
+        Ok(Self::ArrowStream { rows: super::framing::count_rows(&stream)?, stream })
+    }
+
+    /// How many of the records are blank lines.
+    pub(crate) fn blank_lines(&self) -> usize {
+        let (Self::JsonLines(text) | Self::Debezium(text)) = self else { return 0 };
+        line_spans(text).filter(|span| text[span.clone()].trim_ascii().is_empty()).count()
+    }
+
     pub(super) fn count(&self) -> usize {
         match self {
             Self::JsonLines(text) | Self::Debezium(text) => {
@@ -30,6 +48,7 @@ impl Body {
                 memchr::memchr_iter(b'\n', text).count() + usize::from(unended)
             }
             Self::Arrow(batch) => batch.num_rows(),
+            Self::ArrowStream { rows, .. } => *rows,
             Self::Messages(messages) => messages.len(),
         }
     }
@@ -39,6 +58,7 @@ impl Body {
         match self {
             Self::JsonLines(text) | Self::Debezium(text) => text.len(),
             Self::Arrow(batch) => batch.columns().iter().map(column_bytes).sum(),
+            Self::ArrowStream { stream, .. } => stream.len(),
             Self::Messages(messages) => messages.iter().map(Vec::len).sum(),
         }
     }
@@ -49,7 +69,7 @@ impl Body {
             Self::JsonLines(text) | Self::Debezium(text) => {
                 line_spans(text).map(|span| &text[span]).collect()
             }
-            Self::Arrow(_) => Vec::new(),
+            Self::Arrow(_) | Self::ArrowStream { .. } => Vec::new(),
             Self::Messages(messages) => messages.iter().map(Vec::as_slice).collect(),
         }
     }
@@ -73,6 +93,7 @@ impl Body {
                     .map(Self::Arrow)
                     .map_err(arrow_fault)
             }
+            Self::ArrowStream { .. } => Err(Error::config("an undecoded stream cannot be split")),
             _ => Ok(self.with_texts(group.iter().map(|&index| texts[index as usize]))),
         };
         groups.iter().map(select).collect()

@@ -54,7 +54,7 @@ impl Spelling {
         let syntax = match body {
             Body::JsonLines(_) => Syntax::Jsonl,
             Body::Debezium(_) => Syntax::Debezium,
-            Body::Arrow(_) => Syntax::Arrow,
+            Body::Arrow(_) | Body::ArrowStream { .. } => Syntax::Arrow,
             Body::Messages(_) => Syntax::Lines,
         };
         Self { syntax, kcat: false }
@@ -85,6 +85,9 @@ impl Letter {
                     let json = arrow_json(&row).ok();
                     let shown = json.and_then(|json| text_or_binary(json.trim_ascii_end()).0);
                     (shown, Some(arrow_stream(&row)?))
+                }
+                (None, Body::ArrowStream { .. }) => {
+                    return Err(super::Error::bad_data(reason).at(&page.source, page.line(index)));
                 }
                 (None, _) => text_or_binary(texts[index]),
             };

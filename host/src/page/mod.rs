@@ -2,6 +2,7 @@
 
 mod body;
 mod error;
+mod framing;
 mod letter;
 
 use std::collections::BTreeMap;

@@ -42,6 +42,7 @@ impl Writer {
             Body::JsonLines(text) => wit::Body::JsonLines(take(text)),
             Body::Debezium(text) => wit::Body::Debezium(take(text)),
             Body::Arrow(batch) => wit::Body::Arrow(arrow_stream(batch)?),
+            Body::ArrowStream { stream, .. } => wit::Body::Arrow(stream.clone()),
             Body::Messages(messages) => wit::Body::Messages(take(messages)),
         };
         let lent = wit::Page {
