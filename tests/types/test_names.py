@@ -25,6 +25,7 @@ def test_a_field_matches_a_column_exactly_before_it_does_by_case(snowsink, db, m
     db.sql('CREATE TABLE T ("id" NUMBER, "code" VARCHAR, "CODE" VARCHAR, "order" NUMBER)')
     snowsink.load([{"ID": 1, "CODE": "upper", "code": "lower", "Order": 2}])
     assert db.rows() == [{"id": 1, "code": "lower", "CODE": "upper", "order": 2}]
+    snowsink.refuse([{"Code": "either"}]).names("Code")
 
 
 @pytest.mark.parametrize(
