@@ -1,13 +1,18 @@
 //! The `snowsink` command, with one file for each verb.
 
+mod completions;
+mod doctor;
+mod init;
 mod load;
 mod options;
 mod part;
 mod position;
 mod report;
 mod serve;
+mod schema;
 mod signals;
 mod terminal;
+mod validate;
 
 use std::process::ExitCode;
 
@@ -40,6 +45,16 @@ enum Verb {
     Part(part::Step),
     /// Take records from many tenants over HTTP
     Serve(serve::Arguments),
+    /// Make a key pair, a config, and the SQL that sets Snowflake up for them
+    Init(init::Arguments),
+    /// Try the config step by step, and say how to mend what fails. It loads nothing
+    Doctor(doctor::Arguments),
+    /// Check the config, without any request
+    Validate,
+    /// Print the config's JSON Schema
+    Schema,
+    /// Print a shell's completion script
+    Completions(completions::Arguments),
 }
 
 pub fn main() -> ExitCode {
@@ -58,6 +73,11 @@ pub fn main() -> ExitCode {
             Verb::Part(step) => part::run(step, &options).await,
             Verb::Position(arguments) => position::run(arguments, &options).await,
             Verb::Serve(arguments) => serve::run(arguments, &options).await,
+            Verb::Init(arguments) => init::run(&arguments, &options),
+            Verb::Doctor(arguments) => doctor::run(arguments, &options).await,
+            Verb::Validate => validate::run(&options).await,
+            Verb::Schema => schema::run(&options).await,
+            Verb::Completions(arguments) => completions::run(&arguments),
         }
     });
     // A thread that is still closing a session is not waited for.

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use crate::config::{Access, Config, Document};
+use crate::config::{Config, Document, Sources};
 use crate::page::Result;
 use crate::sandbox::Sandbox;
 
-const DEFAULT_CONFIGS: [&str; 3] = ["snowsink.yaml", "snowsink.yml", "snowsink.json"];
+pub(super) const DEFAULT_CONFIGS: [&str; 3] = ["snowsink.yaml", "snowsink.yml", "snowsink.json"];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -16,6 +16,12 @@ pub(super) struct Options {
     /// The config file, YAML or JSON [default: ./snowsink.yaml]
     #[arg(long, short, global = true, value_name = "FILE", env = "SNOWSINK_CONFIG")]
     pub config: Option<PathBuf>,
+    /// A connection in Snowflake's connections.toml or config.toml
+    #[arg(long, global = true, value_name = "NAME")]
+    pub connection: Option<String>,
+    /// A file of variables [default: .env beside the config file]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub env_file: Option<PathBuf>,
     /// Override a setting, such as sink.table=EVENTS
     #[arg(long, global = true, value_name = "PATH=VALUE")]
     pub set: Vec<String>,
@@ -31,20 +37,22 @@ pub(super) struct Options {
 }
 
 impl Options {
-    /// The file, then `--set`, then the verb's own flags, each as a path and its value if given.
+    /// The sources, then `--set`, then the verb's own flags, each as a path and its value if given.
     pub fn config(&self, flags: Vec<(&str, Option<Value>)>) -> Result<Config> {
         let default = || DEFAULT_CONFIGS.iter().map(Path::new).find(|path| path.exists());
-        let mut document = match self.config.as_deref().or_else(default) {
+        let document = match self.config.as_deref().or_else(default) {
             Some(path) => Document::read(path)?,
             None => Document::default(),
         };
-        for assignment in &self.set {
-            document.assign(assignment)?;
-        }
-        for (path, value) in flags {
-            value.map(|value| document.set(path, value)).transpose()?;
-        }
-        document.resolve(&Access::owner())
+        let sources = Sources {
+            env_file: self.env_file.clone(),
+            connection: self.connection.clone(),
+            assignments: self.set.clone(),
+        };
+        sources.resolve(document, |document| {
+            let mut given = flags.into_iter().filter_map(|(path, value)| Some((path, value?)));
+            given.try_for_each(|(path, value)| document.set(path, value))
+        })
     }
 
     /// The sandbox for a verb that serves only the owner of the process.

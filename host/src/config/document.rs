@@ -7,8 +7,8 @@ use base64::prelude::BASE64_STANDARD;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::Config;
 use super::interpolate::{Access, interpolate, locate};
+use super::{Config, providers};
 use crate::page::{Error, Result};
 
 const KEY_FILE: &str = "/sink/auth/config/private_key_file";
@@ -17,9 +17,9 @@ const KEY_FILE: &str = "/sink/auth/config/private_key_file";
 const PATHS: [&str; 3] = [KEY_FILE, "/network/ca_file", "/dead_letters/path"];
 
 pub struct Document {
-    root: Value,
+    pub(super) root: Value,
     /// The folder that `${file:…}` starts from.
-    base: PathBuf,
+    pub(super) base: PathBuf,
 }
 
 impl Default for Document {
@@ -42,6 +42,7 @@ impl Document {
                 *path = locate(&document.base, path).display().to_string();
             }
         }
+        providers::locate_files(document.root.get_mut("auth"), &document.base);
         Ok(document)
     }
 
@@ -57,6 +58,11 @@ impl Document {
             Value::Null => Ok(Self::default()),
             _ => Err(Error::config("expected settings, such as `sink:`")),
         }
+    }
+
+    /// As they stand, with nothing filled in.
+    pub fn settings(&self) -> &Value {
+        &self.root
     }
 
     /// Sets the value at a dotted path from the root, such as `sink.table`.
@@ -100,7 +106,9 @@ impl Document {
         self.read_key_file(access)?;
         // A heading with nothing under it is null in YAML, and `--set path=null` clears a setting.
         drop_nulls(&mut self.root, 2);
-        deserialize(self.root)
+        let mut config = deserialize(self.root)?;
+        providers::link(&mut config, access)?;
+        Ok(config)
     }
 
     /// As [`resolve`](Self::resolve), for a file with other settings than a config's.
@@ -167,7 +175,10 @@ fn yaml(text: &str) -> Result<Value, String> {
 pub fn deserialize<T: DeserializeOwned>(settings: Value) -> Result<T> {
     serde_path_to_error::deserialize(settings).map_err(|error| {
         let message = error.inner().to_string();
-        let message = suggestion(&message).unwrap_or(message);
+        // Serde quotes a value of the wrong type, and that may be a secret.
+        let expected = message.rsplit_once(", expected ").map(|(_, it)| format!("expected {it}"));
+        let expected = expected.filter(|_| message.starts_with("invalid type"));
+        let message = suggestion(&message).or(expected).unwrap_or(message);
         Error::config(format!("{}: {message}", error.path()))
     })
 }

@@ -16,7 +16,7 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 pub struct Access {
     /// The variables that `${env:…}` sees.
     pub variables: BTreeMap<String, String>,
-    /// Whether settings may name files.
+    /// Whether settings may name files, and commands to run.
     pub files: bool,
 }
 
@@ -53,7 +53,7 @@ impl Access {
         Err(Error::config(format!("{setting}: cannot read {shown}: {cause}")))
     }
 
-    pub(super) fn read_text(&self, setting: &str, path: &Path) -> Result<String> {
+    pub(crate) fn read_text(&self, setting: &str, path: &Path) -> Result<String> {
         let mut text = String::new();
         encoding_rs_io::DecodeReaderBytes::new(self.read(setting, path)?.as_slice())
             .read_to_string(&mut text)

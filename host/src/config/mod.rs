@@ -3,6 +3,8 @@
 mod document;
 mod input;
 mod interpolate;
+mod providers;
+mod sources;
 mod token;
 mod units;
 
@@ -18,6 +20,8 @@ use serde_json::{Map, Value};
 pub use document::{Document, deserialize};
 pub use input::{EmptyRows, Envelope, Format, Input};
 pub use interpolate::Access;
+pub use providers::{Grant, Provider, TokenCommand, TokenFile};
+pub use sources::Sources;
 pub use token::TokenSource;
 pub use units::{Address, Bytes, Period, Tolerance};
 
@@ -29,6 +33,8 @@ use crate::page::{Error, Result};
 pub struct Config {
     /// The destination and the way to load it. The component reads these settings.
     pub sink: Map<String, Value>,
+    /// Token providers, by the name that `sink.auth.ref` gives.
+    pub auth: BTreeMap<String, Provider>,
     pub input: Input,
     pub batching: Batching,
     pub dead_letters: DeadLetters,
@@ -39,7 +45,13 @@ pub struct Config {
     pub delivery: Option<Delivery>,
     /// How many instances encode and upload at once.
     pub workers: Option<NonZero<usize>>,
-    /// Keeps the sink's bearer token fresh.
+    /// The entry of `auth` that keeps the sink's bearer token fresh.
+    #[serde(skip)]
+    pub provider: Option<String>,
+    /// Which of the [`Sources`] gave `account`, and which `auth`.
+    #[serde(skip)]
+    pub origins: BTreeMap<&'static str, String>,
+    /// An embedder's own source of tokens, for a config with no provider.
     #[serde(skip)]
     pub tokens: Option<Arc<dyn TokenSource>>,
 }

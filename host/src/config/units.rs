@@ -39,7 +39,7 @@ impl TryFrom<Amount> for Bytes {
 }
 
 /// A number of seconds, or text such as `500ms` or `5m`.
-#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "Amount")]
 pub struct Period(pub Duration);
 

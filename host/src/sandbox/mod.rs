@@ -10,6 +10,7 @@ mod policy;
 mod roles;
 mod sink;
 mod tls;
+mod tokens;
 
 pub use client::client_builder;
 pub use engine::Sandbox;

@@ -80,6 +80,12 @@ impl Gate {
         Ok(Self { network, declared: traits.host_patterns.clone(), endpoint })
     }
 
+    /// Checks a token provider's address. It stands as the endpoint, if the config may give one.
+    pub fn admit(&mut self, policy: &Policy, url: &Url) -> Result<(), String> {
+        self.endpoint = url.host_str().filter(|_| policy.endpoint).map(str::to_owned);
+        self.check_url(url)
+    }
+
     pub fn network(&self) -> &Network {
         &self.network
     }

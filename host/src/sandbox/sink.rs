@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::client::Client;
 use super::instance::{Instance, Template};
 use super::policy::Gate;
-use super::{Finding, Policy, Sandbox, Traits};
+use super::{Finding, Policy, Sandbox, Traits, tokens};
 use crate::config::Config;
 use crate::page::{Error, Result};
 
@@ -71,7 +71,7 @@ impl Sink {
 
         let gate = Gate::new(policy, &traits, &config.sink)?;
         template.client = Some(Arc::new(Client::new(gate, policy.limits.reply_size.size())?));
-        template.tokens = config.tokens.clone();
+        template.tokens = tokens::source(config, policy, &traits)?;
         Ok(Self(Arc::new(Shared { template, settings, expressions, traits, dry_run })))
     }
 
