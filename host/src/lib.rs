@@ -21,18 +21,20 @@
 //! ```
 //!
 //! Each module uses only those before it: [`page`], [`config`], [`sandbox`], [`source`],
-//! [`route`], [`pipeline`], [`serve`], [`cli`].
+//! `route`, [`pipeline`], [`serve`], `cli`.
 
+#[doc(hidden)]
 pub mod cli;
 pub mod config;
 pub mod page;
 pub mod pipeline;
-pub mod route;
+mod route;
 pub mod sandbox;
 pub mod serve;
 pub mod source;
 
+pub use arrow_array;
 pub use config::Config;
-pub use page::{Checkpoint, Error, ErrorKind, Page, Result};
+pub use page::{Change, Checkpoint, Error, ErrorKind, Op, Page, Result};
 pub use pipeline::{Pipeline, SharedLoad, Summary};
-pub use sandbox::{Policy, Sandbox, Sink};
+pub use sandbox::{Policy, Receipt, Sandbox, Sink};

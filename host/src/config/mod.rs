@@ -10,7 +10,7 @@ mod units;
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -60,6 +60,11 @@ impl Config {
     /// Reads YAML or JSON, with access to the environment and to files.
     pub fn parse(text: &str) -> Result<Self> {
         Document::parse(text)?.resolve(&Access::owner())
+    }
+
+    /// As [`parse`](Self::parse), from a file. Relative paths in it start from its folder.
+    pub fn read(path: &Path) -> Result<Self> {
+        Document::read(path)?.resolve(&Access::owner())
     }
 
     /// The scope that is named, or else the one that `delivery: exactly_once` takes from the table.

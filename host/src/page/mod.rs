@@ -1,6 +1,7 @@
 //! What flows through the host: pages of records, checkpoints and errors.
 
 mod body;
+mod change;
 mod error;
 mod framing;
 mod letter;
@@ -13,6 +14,7 @@ use arrow_array::RecordBatch;
 
 pub use body::Body;
 pub(crate) use body::{arrow_json, arrow_stream, line_spans, push_line};
+pub use change::{Change, Op};
 pub use error::{Error, ErrorKind, Place, Result};
 pub(crate) use letter::{Letter, Spelling, Syntax};
 
@@ -30,6 +32,8 @@ pub struct Page {
     /// Each record's line; empty when they follow `first_line` one by one.
     pub(crate) lines: Vec<u64>,
     pub(crate) body: Body,
+    /// Empty, or one for each record.
+    pub(crate) changes: Vec<Change>,
     /// Records that the sink is not to see. They keep a place in the body, so that positions hold.
     pub(crate) verdicts: BTreeMap<u32, Verdict>,
     /// The records as they were read, where the body differs.
@@ -67,6 +71,7 @@ impl Page {
             lines: Vec::new(),
             len: body.count(),
             body,
+            changes: Vec::new(),
             verdicts: BTreeMap::new(),
             originals: None,
         }
@@ -79,6 +84,15 @@ impl Page {
 
     pub fn arrow(source: impl Into<String>, batch: RecordBatch) -> Self {
         Self::new(source, Body::Arrow(batch))
+    }
+
+    /// Says what each record does, for the modes `cdc` and `cdc_append`.
+    pub fn with_changes(self, changes: Vec<Change>) -> Result<Self> {
+        if changes.len() != self.len {
+            let message = format!("{} changes were given for {} records", changes.len(), self.len);
+            return Err(Error::bad_data(message).at(&self.source, self.line(0)));
+        }
+        Ok(Self { changes, ..self })
     }
 
     pub fn len(&self) -> usize {
@@ -133,6 +147,7 @@ impl Page {
                 route: self.route.clone(),
                 lines: indices().map(|index| self.line(index)).collect(),
                 body,
+                changes: indices().filter_map(|index| self.changes.get(index).cloned()).collect(),
                 verdicts: (0..).zip(group).filter_map(verdict).collect(),
                 originals: self.originals.as_ref().map(|originals| Originals {
                     spelling: originals.spelling.clone(),

@@ -108,7 +108,8 @@ impl Feed {
         }
         // One page is read ahead of the one that waits for a writer.
         let (events, mut inbox) = mpsc::channel(1);
-        inputs.spawn(pipeline.last_token().await?, events)?;
+        let token = if cutter.tracker.is_some() { pipeline.last_token().await? } else { None };
+        inputs.spawn(token, events)?;
 
         let whole = loop {
             let due = cutter.boundary.as_ref().and_then(Boundary::due);

@@ -99,10 +99,10 @@ impl Pipeline {
         self.interrupt.clone()
     }
 
-    /// The token of the scope's last commit that had one.
+    /// The token of the scope's last commit that had one. It is an error to ask without a scope.
     pub async fn last_token(&mut self) -> Result<Option<String>> {
         if !self.commits.is_scoped() {
-            return Ok(None);
+            return Err(Error::config("only a pipeline with a scope has a token"));
         }
         let token = self.commits.ask(&mut self.summary, |committer| committer.last_token()).await;
         self.or_abort(token).await
@@ -141,6 +141,9 @@ impl Pipeline {
 
     async fn write(&mut self, page: Page, reply: Option<Reply>) -> Result<()> {
         self.check(false)?;
+        if !page.changes.is_empty() && self.letters.is_some() {
+            return Err(Error::config("a dead letter cannot hold a record's change; use op_field"));
+        }
         if matches!(page.body(), Body::Messages(_)) && !self.sink.traits().messages {
             return Err(Error::config("this method takes records, not lines; try --method files"));
         }

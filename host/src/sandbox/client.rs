@@ -2,22 +2,23 @@
 
 use std::convert::Infallible;
 use std::error::Error as StdError;
-use std::net::SocketAddr;
+
+use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
-use std::{fmt, io};
 
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+
 use tokio::sync::Notify;
 use tokio::time::timeout;
 use url::Url;
 use wasmtime_wasi_http::{Error as HttpError, RequestOptions};
 
 use super::policy::Gate;
+use super::resolver::{Refused, Resolver};
 use super::tls;
 use crate::config::Network;
 use crate::page::{Error, Result};
@@ -67,7 +68,7 @@ impl Client {
     pub fn new(gate: Gate, reply_size: usize) -> Result<Self> {
         let gate = Arc::new(gate);
         let pool = client_builder(gate.network())?
-            .dns_resolver(Resolver(gate.clone()))
+            .dns_resolver(Resolver::system(gate.clone()))
             .build()
             .map_err(|error| Error::config(format!("network: {}", root_cause(&error))))?;
         Ok(Self { pool, gate, reply_size })
@@ -182,34 +183,3 @@ impl http_body::Body for Upload {
         SizeHint::with_exact(self.body.len() as u64)
     }
 }
-
-/// Checks the very addresses that are then dialled, so a name cannot change in between.
-struct Resolver(Arc<Gate>);
-
-impl Resolve for Resolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        let gate = self.0.clone();
-        Box::pin(async move {
-            let host = name.as_str();
-            let addresses: Vec<SocketAddr> = tokio::net::lookup_host((host, 0)).await?.collect();
-            // Requests for other hosts were refused earlier, so any other name is the proxy's.
-            if gate.allows(host) {
-                for address in &addresses {
-                    gate.check_address(host, address.ip()).map_err(Refused)?;
-                }
-            }
-            Ok(Box::new(addresses.into_iter()) as Addrs)
-        })
-    }
-}
-
-#[derive(Debug)]
-struct Refused(String);
-
-impl fmt::Display for Refused {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl StdError for Refused {}

@@ -14,8 +14,8 @@ use crate::page::{Error, Result};
 
 const EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/component.wasm"));
 
-/// How finely compute time is counted.
-pub(super) const TICK: Duration = Duration::from_millis(50);
+/// How often a computing instance is stopped to have its time checked.
+const TICK: Duration = Duration::from_millis(50);
 
 /// A component that is ready to run. Clones share the code, so make one for the process.
 ///
@@ -23,6 +23,8 @@ pub(super) const TICK: Duration = Duration::from_millis(50);
 #[derive(Clone)]
 pub struct Sandbox {
     pub(super) component: SinkPre<State>,
+    pub(super) metered: bool,
+    pub(super) embedded: bool,
 }
 
 impl Sandbox {
@@ -41,8 +43,8 @@ impl Sandbox {
     pub fn from_file(path: &Path) -> Result<Self> {
         let fault = |cause: String| Error::config(format!("{}: {cause}", path.display()));
         let wasm = std::fs::read(path).map_err(|error| fault(error.to_string()))?;
-        Self::new(&wasm, &hex::encode(digest(&SHA256, &wasm)), true)
-            .map_err(|error| fault(error.message))
+        let sandbox = Self::new(&wasm, &hex::encode(digest(&SHA256, &wasm)), true);
+        Ok(Self { embedded: false, ..sandbox.map_err(|error| fault(error.message))? })
     }
 
     fn new(wasm: &[u8], key: &str, metered: bool) -> Result<Self> {
@@ -65,6 +67,6 @@ impl Sandbox {
                 }
             });
         }
-        Ok(Self { component })
+        Ok(Self { component, metered, embedded: true })
     }
 }

@@ -5,13 +5,19 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use bytes::Bytes;
-use http_body_util::{BodyExt, Full, Limited};
-use tokio::sync::Semaphore;
+use http_body_util::{BodyExt, Full};
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio_util::sync::CancellationToken;
 use wasmtime_wasi_http::{Error as HttpError, RequestOptions, WasiBody, WasiHttpHooks};
 
 use super::client::{Client, Failure};
 use crate::config::Limits;
+
+/// A staged file crosses the boundary in one write, and is not copied again.
+const EMBEDDED_WRITE_BYTES: usize = 64 << 20;
+
+/// A body that is never sent holds two writes outside every cap, so other components get less.
+const WRITE_BYTES: usize = 32 << 10;
 
 /// What the requests of one call share.
 #[derive(Default)]
@@ -41,18 +47,20 @@ pub(super) struct Hooks {
     /// Absent until the config has been checked.
     client: Option<Arc<Client>>,
     open_requests: Arc<Semaphore>,
-    /// A body is copied out of the instance's memory, so none needs to be larger.
-    body_size: usize,
+    /// Bytes for the bodies in flight. They are copies from the instance's memory, and get as much.
+    body_room: Arc<Semaphore>,
+    write_bytes: usize,
     pub call: Arc<Call>,
 }
 
 impl Hooks {
-    pub fn new(client: Option<Arc<Client>>, limits: &Limits) -> Self {
-        let open_requests = limits.open_requests.get().min(Semaphore::MAX_PERMITS);
+    pub fn new(client: Option<Arc<Client>>, limits: &Limits, embedded: bool) -> Self {
+        let room = |size: usize| Arc::new(Semaphore::new(size.min(Semaphore::MAX_PERMITS)));
         Self {
             client,
-            open_requests: Arc::new(Semaphore::new(open_requests)),
-            body_size: limits.memory.size(),
+            open_requests: room(limits.open_requests.get()),
+            body_room: room(limits.memory.size()),
+            write_bytes: if embedded { EMBEDDED_WRITE_BYTES } else { WRITE_BYTES },
             call: Arc::default(),
         }
     }
@@ -67,7 +75,7 @@ impl WasiHttpHooks for Hooks {
         options: Option<RequestOptions>,
         _: Done,
     ) -> Box<dyn Future<Output = Result<(http::Response<WasiBody>, Done), HttpError>> + Send> {
-        let (client, call, body_size) = (self.client.clone(), self.call.clone(), self.body_size);
+        let (client, call, room) = (self.client.clone(), self.call.clone(), self.body_room.clone());
         let permit = self.open_requests.clone().try_acquire_owned();
         Box::new(async move {
             let client = client.ok_or(HttpError::HttpRequestDenied)?;
@@ -78,7 +86,7 @@ impl WasiHttpHooks for Hooks {
             let label = format!("{} {host}{}", request.method(), request.uri().path());
             let started = Instant::now();
             let exchange = async {
-                let request = gather(request, body_size).await?;
+                let (request, _room) = gather(request, &room).await?;
                 let sent = request.body().len();
                 Ok((sent, client.send(request, options.unwrap_or_default()).await?))
             };
@@ -109,18 +117,26 @@ impl WasiHttpHooks for Hooks {
     }
 
     fn p2_outgoing_body_chunk_size(&mut self) -> usize {
-        // A staged file then crosses the boundary in one write, and is not copied again.
-        self.body_size.min(64 << 20)
+        self.write_bytes
     }
 }
 
 async fn gather(
     request: http::Request<WasiBody>,
-    limit: usize,
-) -> Result<http::Request<Bytes>, Failure> {
-    let (head, body) = request.into_parts();
-    let body = Limited::new(body, limit).collect().await.map_err(|_| {
-        Failure::new(HttpError::HttpRequestBodySize(None), "the body is unfinished or too large")
-    })?;
-    Ok(http::Request::from_parts(head, body.to_bytes()))
+    room: &Semaphore,
+) -> Result<(http::Request<Bytes>, Vec<SemaphorePermit<'_>>), Failure> {
+    let (head, mut body) = request.into_parts();
+    let (mut writes, mut held) = (Vec::new(), Vec::new());
+    while let Some(frame) = body.frame().await {
+        let frame = frame.map_err(|code| Failure::new(code, "the body was left unfinished"))?;
+        let Ok(write) = frame.into_data() else { continue };
+        // A write takes a page at least, so that many tiny ones cannot outgrow the count.
+        held.push(room.try_acquire_many(write.len().max(4096) as u32).map_err(|_| {
+            let cause = "the bodies in flight are larger than sandbox.memory";
+            Failure::new(HttpError::HttpRequestBodySize(None), cause)
+        })?);
+        writes.push(write);
+    }
+    let body = if writes.len() == 1 { writes.remove(0) } else { writes.concat().into() };
+    Ok((http::Request::from_parts(head, body), held))
 }

@@ -5,26 +5,28 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::task::Poll;
+use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use wasmtime::component::ResourceTable;
-use wasmtime::{ResourceLimiter, Store, UpdateDeadline, bail, format_err};
+use wasmtime::{ResourceLimiter, Store, bail, format_err};
 use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::client::Client;
-use super::engine::{Sandbox, TICK};
+use super::engine::Sandbox;
 use super::http::{Call, Hooks};
 use super::wit;
 use crate::config::{Limits, TokenSource};
 use crate::page::{Error, ErrorKind, Place, Result};
 
-/// Each handle costs the host memory, and a request needs about ten.
-const MAX_HANDLES: usize = 4096;
+/// Each handle costs the host memory. A request needs about ten.
+const BASE_HANDLES: usize = 64;
+const HANDLES_PER_REQUEST: usize = 16;
 
 /// Tables live outside linear memory. A large program has some thousands of entries.
 const MAX_TABLE_ENTRIES: usize = 1 << 20;
@@ -38,7 +40,6 @@ pub(super) struct State {
     table: ResourceTable,
     hooks: Hooks,
     room: Room,
-    compute_left: Duration,
 }
 
 impl WasiView for State {
@@ -115,14 +116,14 @@ impl Instance {
         let mut wasi = WasiCtx::builder();
         wasi.stderr(stderr.clone()).allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
         let mut table = ResourceTable::new();
-        table.set_max_capacity(MAX_HANDLES);
+        let handles = limits.open_requests.get().saturating_mul(HANDLES_PER_REQUEST);
+        table.set_max_capacity(handles.saturating_add(BASE_HANDLES));
         let state = State {
             wasi: wasi.build(),
             http: WasiHttpCtx::new(),
             table,
-            hooks: Hooks::new(template.client.clone(), limits),
+            hooks: Hooks::new(template.client.clone(), limits, template.sandbox.embedded),
             room: Room { bytes: limits.memory.size(), entries: MAX_TABLE_ENTRIES },
-            compute_left: limits.compute.0,
         };
 
         let component = &template.sandbox.component;
@@ -130,17 +131,11 @@ impl Instance {
         store.limiter(|state| &mut state.room);
         store.set_hostcall_fuel(limits.memory.size());
         store.set_epoch_deadline(1);
-        // Ticks that pass while the instance waits do not call this, so they are not counted.
-        store.epoch_deadline_callback(|mut store| {
-            let Some(left) = store.data().compute_left.checked_sub(TICK) else {
-                bail!("it computed for longer than sandbox.compute");
-            };
-            store.data_mut().compute_left = left;
-            Ok(UpdateDeadline::Continue(1))
-        });
+        // Yielding gives `run` its turn to check the time.
+        store.epoch_deadline_async_yield_and_update(1);
 
         let waiting = watch::Sender::new(0);
-        let exports = run(limits, &waiting, component.instantiate_async(&mut store))
+        let exports = run(template, &waiting, component.instantiate_async(&mut store))
             .map_err(|trap| stopped(&trap, &stderr))?;
         Ok(Self {
             store,
@@ -193,13 +188,10 @@ impl Instance {
         if !self.alive {
             return Err(Error::failed("the component was stopped earlier"));
         }
-        let limits = &self.template.limits;
-        let state = self.store.data_mut();
-        state.compute_left = limits.compute.0;
-        state.hooks.call = Arc::new(Call::new(self.interrupt.clone()));
+        self.store.data_mut().hooks.call = Arc::new(Call::new(self.interrupt.clone()));
         self.store.set_epoch_deadline(1);
         let answer = call(self.exports.snowsink_sink_loader(), &mut self.store);
-        let answer = run(limits, &self.waiting, answer);
+        let answer = run(&self.template, &self.waiting, answer);
         self.alive = answer.is_ok();
         answer.map_err(|trap| stopped(&trap, &self.stderr))
     }
@@ -222,20 +214,27 @@ impl Instance {
     }
 }
 
-/// Drives a call on this thread, within the deadline.
+/// Drives a call on this thread, within its time. Work that the host does for it is compute too.
 fn run<T>(
-    limits: &Limits,
+    Template { sandbox, limits, .. }: &Template,
     waiting: &watch::Sender<usize>,
     call: impl Future<Output = wasmtime::Result<T>>,
 ) -> wasmtime::Result<T> {
     Handle::current().block_on(async {
         let mut call = pin!(tokio::time::timeout(limits.deadline.0, call));
-        let mut waits = false;
+        let (mut waits, mut computed) = (false, Duration::ZERO);
         let counted = std::future::poll_fn(|context| {
             if waits {
                 waiting.send_modify(|count| *count -= 1);
             }
+            if sandbox.metered && computed > limits.compute.0 {
+                return Poll::Ready(Ok(Err(format_err!(
+                    "it computed for longer than sandbox.compute"
+                ))));
+            }
+            let started = Instant::now();
             let polled = call.as_mut().poll(context);
+            computed += started.elapsed();
             waits = polled.is_pending();
             if waits {
                 waiting.send_modify(|count| *count += 1);

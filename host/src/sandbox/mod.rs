@@ -7,6 +7,7 @@ mod engine;
 mod http;
 mod instance;
 mod policy;
+mod resolver;
 mod roles;
 mod sink;
 mod tls;

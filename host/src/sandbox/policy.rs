@@ -102,7 +102,11 @@ impl Gate {
         if url.scheme() != "https" && !self.is_named(host) {
             return Err(format!("{host} may be called only over HTTPS"));
         }
-        Ok(())
+        match url.host() {
+            Some(Host::Ipv4(address)) => self.check_address(host, address.into()),
+            Some(Host::Ipv6(address)) => self.check_address(host, address.into()),
+            _ => Ok(()),
+        }
     }
 
     pub fn allows(&self, host: &str) -> bool {
@@ -168,10 +172,10 @@ fn reach(address: IpAddr) -> Reach {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
 
-    fn gate(private_addresses: bool, allow: &[&str], declared: &[&str]) -> Gate {
+    pub fn gate(private_addresses: bool, allow: &[&str], declared: &[&str]) -> Gate {
         let owned = |names: &[&str]| names.iter().map(|&name| name.to_owned()).collect();
         let network = Network { private_addresses, allow: owned(allow), ..Network::default() };
         Gate { network, declared: owned(declared), endpoint: None }
@@ -188,6 +192,13 @@ mod tests {
         assert!(!allowed("https://notsnowflakecomputing.com/"));
         assert!(!allowed("https://a.snowflakecomputing.com@evil.test/"));
         assert!(!allowed("http://a.snowflakecomputing.com/"));
+    }
+
+    #[test]
+    fn an_address_in_the_url_is_checked_like_a_resolved_one() {
+        let url = "https://10.0.0.1/".parse().unwrap();
+        assert!(gate(true, &["10.0.0.1"], &[]).check_url(&url).is_ok());
+        assert!(gate(false, &["10.0.0.1"], &[]).check_url(&url).is_err());
     }
 
     #[test]

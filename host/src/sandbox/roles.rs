@@ -9,7 +9,7 @@ use wasmtime::component::ResourceAny;
 use super::instance::Instance;
 use super::wit::{self, Load};
 use super::{Receipt, Sink};
-use crate::page::{Body, Checkpoint, Error, ErrorKind, Page, Result, arrow_stream};
+use crate::page::{Body, Change, Checkpoint, Error, ErrorKind, Op, Page, Result, arrow_stream};
 
 pub(crate) struct Writer {
     instance: Instance,
@@ -51,7 +51,7 @@ impl Writer {
             lines: page.lines.clone(),
             name: page.name.clone(),
             route: page.route.clone(),
-            changes: Vec::new(),
+            changes: page.changes.iter().map(change).collect(),
             body,
         };
         let handle = self.handle;
@@ -80,6 +80,16 @@ impl Writer {
     pub fn close(self) {
         end_session(self.instance, self.handle);
     }
+}
+
+fn change(change: &Change) -> wit::Change {
+    let op = match change.op {
+        Op::Insert => wit::Op::Insert,
+        Op::Update => wit::Op::Update,
+        Op::Delete => wit::Op::Delete,
+        Op::Truncate => wit::Op::Truncate,
+    };
+    wit::Change { op, position: change.position.clone(), unchanged: change.unchanged.clone() }
 }
 
 pub(crate) struct Committer {
