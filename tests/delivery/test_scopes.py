@@ -115,6 +115,15 @@ def test_a_scope_notices_that_its_table_was_dropped(snowsink, db, source, recrea
     snowsink.load(source, expect=Exit.CONFIG, **SCOPED).names("reset")
 
 
+def test_a_watermark_of_a_later_version_is_left_alone(snowsink, db, source):
+    snowsink.load(source, **SCOPED)
+    (watermark,) = (name for name in db.tables() if name.startswith("_SNOWSINK_SCOPE_"))
+    db.sql(f"UPDATE {watermark} SET VERSION = 2")
+    before = db.rows(watermark)
+    snowsink.load(source, expect=Exit.CONFIG, **SCOPED).names("version")
+    assert db.rows(watermark) == before
+
+
 def test_killed_loads_resume_where_they_committed(snowsink, standin, db, source):
     rng, kills, finished = Random(9), 0, 0
     while kills < KILLS:

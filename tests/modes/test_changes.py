@@ -91,6 +91,21 @@ def test_a_soft_delete_marks_the_row_and_keeps_its_values(snowsink, db, method, 
     assert db.values("_SNOWSINK_DELETED") == [True] * 3
 
 
+@BATCHINGS
+def test_a_soft_delete_keeps_a_stale_record_out(snowsink, db, method, batching):
+    changes = [{"id": 1, "op": op, "at": at} for op, at in [("c", 1), ("d", 3), ("u", 2)]]
+    settings = {"op_field": "op", "order_by": "at", "soft_delete": True}
+    snowsink.load(changes, config={"batching": batching}, **settings)
+    assert db.values("_SNOWSINK_DELETED") == [True]
+
+
+@pytest.mark.parametrize("first", [event("t"), event("d", {"id": 1})], ids=["truncate", "delete"])
+def test_a_stream_may_begin_by_removing_from_a_missing_table(snowsink, db, method, first):
+    changes = [first, event("c", {"id": 1, "v": "a"})]
+    snowsink.load(changes, *DEBEZIUM, config={"batching": {"count": 1}})
+    assert db.rows() == [{"ID": 1, "V": "a"}]
+
+
 def test_a_delete_need_not_fill_required_columns(snowsink, db, method):
     db.sql("CREATE TABLE T (ID NUMBER, NAME VARCHAR NOT NULL)")
     db.sql("INSERT INTO T VALUES (1, 'a')")

@@ -129,6 +129,29 @@ def test_the_greatest_order_by_wins_also_against_the_table(
     assert db.values("V") == ["stored", "new", "tie"]
 
 
+def test_a_stored_row_with_no_order_loses(snowsink, db, method):
+    db.sql("CREATE TABLE T (ID NUMBER, AT NUMBER)")
+    db.sql("INSERT INTO T VALUES (1, NULL)")
+    snowsink.load([{"id": 1, "at": -5}], order_by="at")
+    assert db.select() == [(1, -5)]
+
+
+@pytest.mark.parametrize("batching", [None, {"count": 1}], ids=["one commit", "many"])
+def test_partial_takes_nothing_from_a_stale_record(snowsink, db, method, batching):
+    snowsink.load([{"id": 1, "at": 5, "a": "stored", "b": "stored"}])
+    changes = [{"id": 1, "at": 4, "a": "stale"}, {"id": 1, "at": 6, "b": "new"}]
+    changes += [{"id": 2, "at": 9, "a": "new"}, {"id": 2, "at": 8, "b": "stale"}]
+    snowsink.load(changes, partial=True, order_by="at", config={"batching": batching})
+    assert db.select() == [(1, 6, "stored", "new"), (2, 9, "new", None)]
+
+
+def test_one_instant_is_one_key_at_any_offset(snowsink, db, method):
+    spellings = ["2025-01-01T09:00:00+09:00", "2025-01-01T00:00:00Z", "2024-12-31T16:00:00-08:00"]
+    snowsink.load([{"id": spelling, "v": n} for n, spelling in enumerate(spellings[:2])])
+    snowsink.load([{"id": spellings[2], "v": 2}])
+    assert db.values("V") == [2]
+
+
 def test_keyed_commits_keep_their_order_whatever_max_in_flight_says(snowsink, standin, db):
     standin.inject(faults.Delay(0.5), when=writes_table)
     records = [{"id": 1, "v": n} for n in range(3)]

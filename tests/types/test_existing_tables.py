@@ -161,6 +161,14 @@ def test_a_missing_field_takes_the_default_and_a_null_does_not(snowsink, db, met
     assert db.select() == [(1, "it's web", 7), (2, None, 7), (3, "app", 7)]
 
 
+def test_a_computed_column_is_left_to_snowflake(snowsink, db, method):
+    db.sql("CREATE TABLE T (ID NUMBER, TWICE NUMBER AS (ID * 2))")
+    snowsink.load([{"id": 1}])
+    snowsink.load([{"id": 1}, {"id": 2}], mode="upsert", key=["id"])
+    snowsink.refuse([{"id": 3, "twice": 7}]).names("TWICE", line=1)
+    assert db.select() == [(1, 2), (2, 4)]
+
+
 def test_an_identity_column_numbers_the_rows(snowsink, db, method):
     db.sql("CREATE TABLE T (ID NUMBER, SERIAL NUMBER AUTOINCREMENT NOT NULL)")
     snowsink.load([{"id": 1}, {"id": 2}])
