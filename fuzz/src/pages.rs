@@ -75,4 +75,8 @@ impl Platform for Offline {
     fn aes_cbc_encrypt(&self, _: &[u8], _: &[u8; 16], _: &[u8]) -> Vec<u8> {
         unreachable!("a dry run encrypted a file")
     }
+
+    fn rsa_sign(&self, _: &[u8], _: &[u8]) -> Option<Vec<u8>> {
+        unreachable!("a dry run logged in")
+    }
 }

@@ -3,9 +3,10 @@ use std::rc::Rc;
 
 use super::column::{Column, Saved};
 use super::fields::{Fields, Role};
+use super::record::{Origin, Record};
 use super::table::{DELETED, Description};
 use super::{Barrier, Cell, Dialect, FieldId, Item, Lane, LaneKind, Rows, Summary, Trait, control};
-use crate::base::{Error, LoadId, Place, Result, SqlType, TableName, Zone, shorten};
+use crate::base::{Error, LoadId, Result, SqlType, TableName, Zone, shorten};
 use crate::config::{ColumnCase, Config, Metadata, Mode};
 use crate::scan::json::{Lead, repeated_key, write_string};
 use crate::scan::number::Number;
@@ -39,24 +40,6 @@ impl Op {
     }
 }
 
-/// The row that is being added.
-#[derive(Default)]
-pub struct Record {
-    /// Differs for every row that is ever begun.
-    pub(super) stamp: u64,
-    pub(super) row: u32,
-    /// Twice the arrival number, so that a record can make two rows.
-    pub(super) order: u64,
-    line: u64,
-    source: Rc<str>,
-}
-
-impl Record {
-    pub(super) fn place(&self) -> Place {
-        Place { source: self.source.to_string(), line: self.line }
-    }
-}
-
 /// A column whose values are ours.
 #[derive(Clone, Copy)]
 enum Extra {
@@ -84,6 +67,23 @@ pub struct Batch {
     /// The lanes of [`control`], in its order.
     control: [Lane; 3],
     summary: Summary,
+}
+
+/// Takes one column's cells, row after row.
+pub struct Filler<'b> {
+    column: &'b mut Column,
+    record: Record,
+    dialect: &'b Dialect,
+}
+
+impl Filler<'_> {
+    #[inline(always)]
+    pub fn put(&mut self, cell: Cell<'_>) -> Result<()> {
+        self.column.put(&self.record, self.dialect, cell)?;
+        self.record.row += 1;
+        self.record.order += 2;
+        Ok(())
+    }
 }
 
 /// What [`Batch::restore`] needs.
@@ -146,14 +146,8 @@ impl Batch {
 
     /// Starts a page. `tabular` says that its records all have the same fields, so that a column
     /// which they lack is not theirs to clear.
-    pub fn begin_page(
-        &mut self,
-        source: &Rc<str>,
-        sequence: u64,
-        tabular: bool,
-        comma_likely: bool,
-    ) {
-        (self.record.source, self.record.order) = (source.clone(), 2 * sequence);
+    pub fn begin_page(&mut self, origin: &Rc<Origin>, tabular: bool, comma_likely: bool) {
+        (self.record.origin, self.record.order) = (origin.clone(), 2 * origin.sequence);
         self.sparse = self.mode().is_keyed() && (tabular || self.fields.rules.partial);
         self.dialect.comma_likely = comma_likely;
     }
@@ -165,9 +159,9 @@ impl Batch {
     }
 
     #[inline(always)]
-    pub fn begin(&mut self, sequence: u64, line: u64) {
+    pub fn begin(&mut self, index: u32) {
         self.record.stamp += 1;
-        (self.record.order, self.record.line) = (2 * sequence, line);
+        self.record.order = 2 * (self.record.origin.sequence + u64::from(index));
         self.op = self.default_op;
         self.position.clear();
         self.unchanged.clear();
@@ -308,19 +302,55 @@ impl Batch {
         }
     }
 
+    /// Whether rows can be given a column at a time, with [`Batch::fill`].
+    pub fn takes_columns(&self) -> bool {
+        !self.needs_operation && self.extras.is_empty()
+    }
+
+    /// Gives the field of several rows at once, from the one that was begun on.
+    #[inline(always)]
+    pub fn fill(
+        &mut self,
+        field: FieldId,
+        fill: impl FnOnce(&mut Filler<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let Record { stamp, row, order, ref origin } = self.record;
+        let record = Record { stamp, row, order, origin: origin.clone() };
+        let column = match self.fields.fields[field as usize].role {
+            Role::Column(at) if self.fields.columns[at as usize].seen_in.0 != stamp => {
+                &mut self.fields.columns[at as usize]
+            }
+            _ => return self.put_other(field, Cell::Null),
+        };
+        let nulls = column.lane(LaneKind::Null).count();
+        let mut filler = Filler { column, record, dialect: &self.dialect };
+        fill(&mut filler)?;
+        let Filler { column, record, .. } = filler;
+        column.summary.given += u64::from(record.row - row);
+        column.seen_in = (stamp, field);
+        // The rows are checked as one, so they have a value only if all of them do.
+        column.valued_in = if column.lane(LaneKind::Null).count() == nulls { stamp } else { 0 };
+        Ok(())
+    }
+
     #[inline(always)]
     pub fn end(&mut self) -> Result<()> {
+        self.end_rows(1)
+    }
+
+    #[inline(always)]
+    pub fn end_rows(&mut self, rows: u32) -> Result<()> {
         let plain = self.op.is_none() && !self.needs_operation;
         let checked =
             self.fields.identifying.len() + self.fields.required.len() + self.extras.len();
         if plain && checked == 0 {
-            self.summary.value_rows += 1;
+            self.summary.value_rows += u64::from(rows);
         } else {
-            self.complete_row()?;
+            self.complete_rows(rows)?;
         }
-        self.record.row += 1;
-        self.summary.rows += 1;
-        self.summary.records += 1;
+        self.record.row += rows;
+        self.summary.rows += u64::from(rows);
+        self.summary.records += u64::from(rows);
         Ok(())
     }
 
@@ -335,7 +365,7 @@ impl Batch {
         Ok(())
     }
 
-    fn complete_row(&mut self) -> Result<()> {
+    fn complete_rows(&mut self, rows: u32) -> Result<()> {
         let op = match self.op {
             None if self.needs_operation => {
                 return Err(Error::bad_record("the field that `op_field` names is missing"));
@@ -348,12 +378,12 @@ impl Batch {
         self.put_extras(op)?;
         self.check_row(op, gives_values)?;
         if gives_values {
-            self.summary.value_rows += 1;
+            self.summary.value_rows += u64::from(rows);
         } else {
             let given = self.fields.columns.iter_mut().filter(|column| column.seen_in.0 == stamp);
-            given.for_each(|column| column.summary.given -= 1);
+            given.for_each(|column| column.summary.given -= u64::from(rows));
         }
-        if keyed {
+        for (row, order) in (row..row + rows).zip((order..).step_by(2)).filter(|_| keyed) {
             let [orders, deletes, sparse] = &mut self.control;
             orders.push(row, Item::Integer(order as i64));
             match op {
@@ -417,8 +447,8 @@ impl Batch {
                 Extra::Metadata(Metadata::LoadedAt) => {
                     Cell::Instant { ticks: self.load.1, digits: 3, utc: true }
                 }
-                Extra::Metadata(Metadata::File) => Cell::Text(&record.source),
-                Extra::Metadata(Metadata::Line) => integer(record.line),
+                Extra::Metadata(Metadata::File) => Cell::Text(&record.origin.start.source),
+                Extra::Metadata(Metadata::Line) => integer(record.origin.line(record.index())),
                 Extra::Deleted => Cell::Bool(op == Op::Delete),
                 Extra::Op => Cell::Text(op.name()),
                 Extra::Order => integer(record.order / 2),

@@ -131,7 +131,7 @@ impl<'a> Cell<'a> {
     }
 
     /// Appends the value as JSON. Times become ISO text, and binary values hex, as in Snowflake.
-    #[inline]
+    #[inline(always)]
     pub fn write_json(self, out: &mut String) -> Result<(), &'static str> {
         match self {
             Self::Float(value) if !value.is_finite() => return Err(NOT_JSON),
@@ -144,6 +144,7 @@ impl<'a> Cell<'a> {
                 self.spell(out);
                 out.push('"');
             }
+            Self::Number(number) => number.write(out),
             _ => self.spell(out),
         }
         Ok(())

@@ -181,7 +181,11 @@ impl Column {
             Some(number @ Number::Integer(_)) => self.keep_number(record, number, None),
             Some(number @ Number::Decimal(decimal)) if points => {
                 self.note_grouping(record, dialect, decimal)?;
-                self.keep_number(record, number, (!self.fixed).then_some(text))
+                self.keep_number(
+                    record,
+                    number,
+                    (!self.fixed && text.ends_with('0')).then_some(text),
+                )
             }
             Some(Number::Numeral(_)) if points && is_plain(text) => self.keep_numeral(record, text),
             _ if direct.bool && matches!(text, "true" | "false") => {

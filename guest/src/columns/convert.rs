@@ -130,7 +130,10 @@ impl Conversion<'_> {
             let bare_exponent =
                 numeral.contains(['e', 'E']) && !numeral[1..].contains(['.', '+', '-']);
             let long = !Digits::of(numeral).fits_number();
-            bare_exponent || (long && (!numeral.contains(['.', 'e', 'E']) || !survives_double(numeral, &Digits::of(numeral))))
+            bare_exponent
+                || (long
+                    && (!numeral.contains(['.', 'e', 'E'])
+                        || !survives_double(numeral, &Digits::of(numeral))))
         };
         match self.spelled_number(text, scratch) {
             Cell::Number(Number::Numeral(numeral)) if is_code(numeral) => Cell::Text(text),

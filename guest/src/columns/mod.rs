@@ -13,14 +13,17 @@ pub mod fit;
 pub mod infer;
 mod lane;
 mod profile;
+mod record;
 mod structured;
 mod summary;
 pub mod table;
 
-pub use batch::{Batch, Checkpoint, Op, Record};
+pub use batch::{Batch, Checkpoint, Filler, Op};
 pub use cell::Cell;
 pub use convert::{Dialect, decode_base64, unscaled_from_bytes};
 pub use fields::FieldId;
 pub use lane::{Item, Lane, LaneKind, Rows};
 pub use profile::{Example, Profile, Trait};
+pub use record::Origin;
+use record::Record;
 pub use summary::{Barrier, ColumnSummary, KeyRange, Summary, control};

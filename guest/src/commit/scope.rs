@@ -223,8 +223,7 @@ impl Scope {
         if !entries.is_empty() {
             destination.create(&self.fence.ledger, &self.fence.create_ledger())?;
         }
-        let ledger = (!entries.is_empty())
-            .then(|| self.fence.record(&entries, next.seq));
+        let ledger = (!entries.is_empty()).then(|| self.fence.record(&entries, next.seq));
         Ok(Advance { next, ledger })
     }
 
@@ -248,9 +247,7 @@ impl Scope {
             };
             let error = match run(destination, plan.request_after(first), Some(once)) {
                 Ok(query_id) => break Some(query_id),
-                Err(error) if error.kind == Kind::UnknownOutcome || is_fenced(&error) => {
-                    error
-                }
+                Err(error) if error.kind == Kind::UnknownOutcome || is_fenced(&error) => error,
                 Err(error) => return Err(error),
             };
             if self.has_landed(destination, load, &error)? {

@@ -1,6 +1,6 @@
-//! Bulk cryptography: the host's with the `host-crypto` feature, else our own.
+//! Cryptography: the host's with the `host-crypto` feature, else our own.
 
-pub use backend::{aes_cbc_encrypt, crc32, sha256};
+pub use backend::{aes_cbc_encrypt, crc32, rsa_sign, sha256};
 
 #[cfg(all(feature = "host-crypto", target_arch = "wasm32"))]
 mod backend {
@@ -11,7 +11,7 @@ mod backend {
         generate_all,
     });
 
-    pub use snowsink::sink::crypto::{aes_cbc_encrypt, crc32};
+    pub use snowsink::sink::crypto::{aes_cbc_encrypt, crc32, rsa_sign};
 
     pub fn sha256(data: &[u8]) -> [u8; 32] {
         snowsink::sink::crypto::sha256(data).try_into().expect("a SHA-256 digest has 32 bytes")
@@ -23,7 +23,12 @@ mod backend {
     use cbc::cipher::block_padding::Pkcs7;
     use cbc::cipher::{BlockCipherEncrypt, BlockModeEncrypt, KeyInit, KeyIvInit};
     pub use crc32fast::hash as crc32;
+    use rsa::pkcs1::DecodeRsaPrivateKey;
     use sha2::{Digest, Sha256};
+
+    pub fn rsa_sign(key: &[u8], message: &[u8]) -> Option<Vec<u8>> {
+        rsa::PrivateKey::from_pkcs1_der(key).ok()?.pkcs1v15_sign::<Sha256>(message).ok()
+    }
 
     pub fn sha256(data: &[u8]) -> [u8; 32] {
         Sha256::digest(data).into()

@@ -24,7 +24,7 @@ fn destination(config: &str) -> Outcome<Destination> {
 }
 
 fn parts(parts: Vec<Vec<u8>>) -> Outcome<Vec<Part>> {
-    parts.into_iter().map(Part::from_bytes).collect()
+    Part::all(parts)
 }
 
 pub enum AnyWriter {

@@ -3,7 +3,7 @@ use std::rc::Rc;
 
 use super::Page;
 use crate::base::{Error, Kind, Place, Result};
-use crate::columns::{Batch, Op};
+use crate::columns::{Batch, Op, Origin};
 
 #[derive(Default)]
 pub struct Written {
@@ -18,7 +18,9 @@ pub struct Written {
 /// undone, and the page is read again without the records that are now known to be bad.
 pub struct Pass<'p> {
     page: &'p Page,
-    source: Rc<str>,
+    origin: Rc<Origin>,
+    /// Whether an earlier pass came to nothing.
+    repeated: bool,
     skip_bad: bool,
     written: Written,
     next_known_bad: u32,
@@ -29,12 +31,18 @@ impl<'p> Pass<'p> {
     pub fn new(
         page: &'p Page,
         skip_bad: bool,
+        repeated: bool,
         known_bad: impl IntoIterator<Item = (u32, Error)>,
     ) -> Self {
-        let source = page.start.source.as_str().into();
+        let origin = Rc::new(Origin {
+            sequence: page.sequence,
+            start: page.start.clone(),
+            lines: page.lines.clone(),
+        });
         let mut pass = Self {
             page,
-            source,
+            origin,
+            repeated,
             skip_bad,
             written: Written::default(),
             next_known_bad: 0,
@@ -54,13 +62,13 @@ impl<'p> Pass<'p> {
     }
 
     pub(super) fn begin_page(&self, batch: &mut Batch, tabular: bool, comma_likely: bool) {
-        batch.begin_page(&self.source, self.page.sequence, tabular, comma_likely);
+        batch.begin_page(&self.origin, tabular, comma_likely);
     }
 
     /// Begins a row for the record, and returns whether its fields are to be read.
     #[inline(always)]
     pub(super) fn begin(&self, batch: &mut Batch, index: u32) -> Result<bool> {
-        batch.begin(self.page.sequence + u64::from(index), self.line(index));
+        batch.begin(index);
         if self.page.changes.is_empty() { Ok(true) } else { self.begin_change(batch, index) }
     }
 
@@ -74,6 +82,17 @@ impl<'p> Pass<'p> {
             batch.leave_unchanged(field);
         }
         Ok(change.op != Op::Truncate)
+    }
+
+    /// Whether the records may be read all at once, which is quicker but cannot say which is bad.
+    pub(super) fn may_hurry(&self) -> bool {
+        !self.repeated && self.page.changes.is_empty()
+    }
+
+    /// Counts records that were read all at once. If one was bad, the next pass will find it.
+    pub(super) fn count_all(&mut self, records: u32, result: &Result<()>) {
+        self.written.accepted += records;
+        self.clean &= result.is_ok();
     }
 
     /// Whether to read the record: not if it is known to be bad.
@@ -118,16 +137,7 @@ impl<'p> Pass<'p> {
         self.written.rejects.range(index..).next().map_or(u32::MAX, |(index, _)| *index)
     }
 
-    #[inline(always)]
-    fn line(&self, index: u32) -> u64 {
-        self.page
-            .lines
-            .get(index as usize)
-            .copied()
-            .unwrap_or(self.page.start.line + u64::from(index))
-    }
-
     fn place(&self, index: u32) -> Place {
-        Place { source: self.page.start.source.clone(), line: self.line(index) }
+        self.origin.place(index.into())
     }
 }

@@ -8,7 +8,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use foldhash::HashMap;
+
 use parquet::basic::{Compression, Encoding, LogicalType, Repetition, Type as Physical};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::errors::Result as ParquetResult;
@@ -20,9 +20,10 @@ use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 
 use crate::base::{Error, Result};
 use crate::columns::{Lane, LaneKind, Rows};
-use crate::scan::wide::push_prefixed;
+use crate::scan::wide::{ends, push_prefixed, same, word};
 
 const MOST_DISTINCT: usize = 1024;
+const SLOTS: usize = 4 * MOST_DISTINCT;
 /// How much of a page is compressed to see whether that pays.
 const SAMPLE_BYTES: usize = 32 << 10;
 /// A bit-packed run of this many groups of eight has a header of one byte.
@@ -188,21 +189,29 @@ impl Pages {
     }
 
     /// The distinct values in PLAIN encoding and their number, if they are few. Fills `indexes`.
+    #[inline(never)]
     fn dictionary(&mut self, lane: &Lane) -> Option<(Vec<u8>, usize)> {
         let most = MOST_DISTINCT.min(lane.count() as usize / 4);
-        let (mut known, mut entries) = (HashMap::<&[u8], u16>::default(), Vec::new());
+        let (mut known, mut slots) = (Vec::<&[u8]>::new(), [0_u16; SLOTS]);
         self.indexes.clear();
         for text in lane.texts() {
-            let distinct = known.len();
-            self.indexes.push(match known.get(text) {
-                Some(index) => *index,
-                None if distinct == most => return None,
-                None => {
-                    push_prefixed(&mut entries, text);
-                    *known.entry(text).or_insert(distinct as u16)
-                }
-            });
+            let [first, last] = ends(text);
+            let middle = if text.len() > 16 { word(text, text.len() / 2 - 4) } else { 0 };
+            let mixed = (first ^ middle.rotate_left(17)).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ last;
+            let home = (mixed.wrapping_mul(0xff51_afd7_ed55_8ccd) >> 48) as usize;
+            // A slot holds an index plus one. Values that crowd one place end the attempt.
+            let is_for_text = |slot: &usize| {
+                slots[*slot] == 0 || same(known[usize::from(slots[*slot] - 1)], text)
+            };
+            let slot = (home..home + 16).map(|slot| slot % SLOTS).find(is_for_text)?;
+            if slots[slot] == 0 {
+                known.push(Some(text).filter(|_| known.len() < most)?);
+                slots[slot] = known.len() as u16;
+            }
+            self.indexes.push(slots[slot] - 1);
         }
+        let mut entries = Vec::new();
+        known.iter().for_each(|text| push_prefixed(&mut entries, text));
         Some((entries, known.len()))
     }
 
@@ -243,14 +252,16 @@ fn write_indexes(out: &mut Vec<u8>, indexes: &[u16], distinct: usize) {
     out.push(width as u8);
     for run in indexes.chunks(RUN_GROUPS * 8) {
         out.push((run.len().div_ceil(8) << 1 | 1) as u8);
-        for group in run.chunks(8) {
-            let packed = group
-                .iter()
-                .rev()
-                .fold(0_u128, |packed, index| packed << width | u128::from(*index));
-            out.extend_from_slice(&packed.to_le_bytes());
-            out.truncate(out.len() - 16 + width);
+        let (mut bits, mut held, end) = (0_u64, 0, out.len() + run.len().div_ceil(8) * width);
+        for index in run {
+            (bits, held) = (bits | u64::from(*index) << held, held + width);
+            if held >= 32 {
+                out.extend((bits as u32).to_le_bytes());
+                (bits, held) = (bits >> 32, held - 32);
+            }
         }
+        out.extend(bits.to_le_bytes());
+        out.resize(end, 0);
     }
 }
 
@@ -267,7 +278,11 @@ fn write_plain(out: &mut Vec<u8>, lane: &Lane, physical: Physical) {
             );
         }
         Physical::INT32 => {
-            out.extend(lane.integers().flat_map(|value| (value as i32).to_le_bytes()))
+            let start = out.len();
+            out.resize(start + lane.data().len() / 2, 0);
+            for (narrow, value) in out[start..].as_chunks_mut().0.iter_mut().zip(lane.integers()) {
+                *narrow = (value as i32).to_le_bytes();
+            }
         }
         _ => out.extend_from_slice(lane.data()),
     }

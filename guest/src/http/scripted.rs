@@ -108,4 +108,8 @@ impl Platform for Scripted {
     fn aes_cbc_encrypt(&self, key: &[u8], iv: &[u8; 16], data: &[u8]) -> Vec<u8> {
         crypto::aes_cbc_encrypt(key, iv, data)
     }
+
+    fn rsa_sign(&self, key: &[u8], message: &[u8]) -> Option<Vec<u8>> {
+        crypto::rsa_sign(key, message)
+    }
 }

@@ -70,6 +70,21 @@ impl Part {
         Ok(if self.text.is_empty() { json } else { [&json[..], b"\n", &self.text].concat() })
     }
 
+    /// Refuses a part that is given twice, since its rows would be too.
+    pub fn all(parts: Vec<Vec<u8>>) -> Result<Vec<Self>> {
+        let mut seen = std::collections::BTreeSet::new();
+        let repeated: Vec<bool> = parts.iter().map(|bytes| !seen.insert(bytes)).collect();
+        let read = |(bytes, repeated)| match Self::from_bytes(bytes)? {
+            part if repeated && part.has_rows() => Err(Error::config("a part is given twice")),
+            part => Ok(part),
+        };
+        parts.into_iter().zip(repeated).map(read).collect()
+    }
+
+    fn has_rows(&self) -> bool {
+        !self.lines.is_empty() || self.tables.iter().any(|(_, staged)| staged.summary.rows > 0)
+    }
+
     pub fn from_bytes(mut bytes: Vec<u8>) -> Result<Self> {
         #[derive(Deserialize)]
         struct Versioned {

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use super::number::{Number, survives_parse_json};
-use super::wide::{find_string_stop, word};
+use super::wide::{find_string_stop, push_str, same, word};
 use crate::base::{Error, Result, shorten};
 
 pub const MAX_DEPTH: usize = 1024;
@@ -114,7 +114,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads up to the value of an object's next member; `None` at its end.
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self, first: bool) -> Result<Option<Cow<'a, str>>> {
         if first && !self.eat(b'{') {
             return Err(self.expected("an object"));
@@ -221,9 +221,7 @@ impl<'a> Scanner<'a> {
         let bytes = self.text.as_bytes();
         self.unescaped.clear();
         loop {
-            if start < self.at {
-                self.unescaped.push_str(&self.text[start..self.at]);
-            }
+            push_str(&mut self.unescaped, &self.text[start..self.at]);
             let (character, length) = match bytes[self.at..] {
                 [b'"', ..] => {
                     self.at += 1;
@@ -324,12 +322,12 @@ pub fn repeated_key(key: &str) -> Error {
 #[inline(always)]
 fn repeated<'k>(keys: &'k mut [Cow<'_, str>]) -> Option<&'k str> {
     const FEW: usize = 12;
-    // Comparing the lengths and the last bytes first spares most calls of `memcmp`.
-    let outline = |key: &str| (key.len(), key.as_bytes().last().copied());
-    let same = |a: &str, b: &str| outline(a) == outline(b) && a == b;
+    let same = |a: &str, b: &str| same(a.as_bytes(), b.as_bytes());
     let at = if keys.len() <= FEW {
         (1..keys.len()).find(|&at| keys[..at].iter().any(|key| same(key, &keys[at])))
     } else {
+        // Ordering by length and ends first spares most calls of `memcmp`.
+        let outline = |key: &str| (key.len(), super::wide::ends(key.as_bytes()));
         keys.sort_unstable_by(|a, b| outline(a).cmp(&outline(b)).then_with(|| a.cmp(b)));
         (1..keys.len()).find(|&at| same(&keys[at - 1], &keys[at]))
     };
@@ -356,7 +354,7 @@ pub fn write_string(out: &mut String, text: &str) {
     let mut at = 0;
     loop {
         let stop = find_string_stop(text.as_bytes(), at);
-        out.push_str(&text[at..stop]);
+        push_str(out, &text[at..stop]);
         match text.as_bytes().get(stop) {
             None => return out.push('"'),
             Some(&byte @ (b'"' | b'\\')) => out.extend(['\\', char::from(byte)]),

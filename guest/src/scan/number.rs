@@ -1,6 +1,6 @@
 use std::fmt::Write;
 
-use super::wide::word;
+use super::wide::{push_str, word};
 use crate::base::SqlType;
 
 pub const POWERS: [u64; 20] = {
@@ -120,7 +120,7 @@ impl<'a> Number<'a> {
     pub fn write(self, out: &mut String) {
         let mut buffer = itoa::Buffer::new();
         match self {
-            Self::Integer(integer) => out.push_str(buffer.format(integer)),
+            Self::Integer(integer) => push_str(out, buffer.format(integer)),
             Self::Decimal(d) => write_scaled(out, buffer.format(d.mantissa), d.scale as i32),
             Self::Numeral(text) => out.push_str(text),
         }

@@ -45,14 +45,26 @@ pub fn word(bytes: &[u8], at: usize) -> u64 {
     }
 }
 
-/// Appends the length of `bytes`, then `bytes`. For the short values that most records hold, this
-/// avoids `memory.copy`, which is a call into the host.
+/// Appends the length of `bytes`, then `bytes`.
 #[inline(always)]
 pub fn push_prefixed(out: &mut Vec<u8>, bytes: &[u8]) {
+    push(out, (bytes.len() as u32).to_le_bytes(), bytes);
+}
+
+/// `String::push_str`, for text that is mostly short.
+#[inline(always)]
+pub fn push_str(out: &mut String, text: &str) {
+    // SAFETY: only a whole `str` is appended.
+    push(unsafe { out.as_mut_vec() }, [], text.as_bytes());
+}
+
+/// Copies short values without `memory.copy`, which is a call into the host.
+#[inline(always)]
+fn push<const N: usize>(out: &mut Vec<u8>, prefix: [u8; N], bytes: &[u8]) {
     let length = bytes.len();
-    out.reserve(length + 4);
-    let (prefix, body) = out.spare_capacity_mut()[..length + 4].split_at_mut(4);
-    prefix.write_copy_of_slice(&(length as u32).to_le_bytes());
+    out.reserve(N + length);
+    let (head, body) = out.spare_capacity_mut()[..N + length].split_at_mut(N);
+    head.write_copy_of_slice(&prefix);
     match length {
         0 => {}
         1..4 => {
@@ -69,7 +81,28 @@ pub fn push_prefixed(out: &mut Vec<u8>, bytes: &[u8]) {
         }
     }
     // SAFETY: the prefix and every byte of the body were written above.
-    unsafe { out.set_len(out.len() + length + 4) };
+    unsafe { out.set_len(out.len() + N + length) };
+}
+
+/// `a == b`, without the call of `memcmp`, which goes byte by byte.
+#[inline(always)]
+pub fn same(a: &[u8], b: &[u8]) -> bool {
+    let mut inner = (8..a.len().saturating_sub(8)).step_by(8);
+    a.len() == b.len() && ends(a) == ends(b) && inner.all(|at| word(a, at) == word(b, at))
+}
+
+/// Up to eight bytes from each end.
+#[inline(always)]
+pub fn ends(bytes: &[u8]) -> [u64; 2] {
+    if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        [*first, *last].map(u64::from_le_bytes)
+    } else if let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) {
+        [*first, *last].map(|end| u32::from_le_bytes(end).into())
+    } else if let (Some(first), Some(last)) = (bytes.first(), bytes.last()) {
+        [u64::from(*first) << 8 | u64::from(bytes[bytes.len() / 2]), u64::from(*last)]
+    } else {
+        [0, 0]
+    }
 }
 
 /// Copies from `N` to `2 * N` bytes as two blocks that may overlap.
@@ -83,6 +116,18 @@ fn copy_ends<const N: usize>(to: &mut [MaybeUninit<u8>], from: &[u8]) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_difference_is_seen_wherever_it_is() {
+        for length in 0..40 {
+            assert!(same(&vec![1; length], &vec![1; length]));
+            for at in 0..length {
+                let mut other = vec![1; length];
+                other[at] = 2;
+                assert!(!same(&vec![1; length], &other), "{at} of {length}");
+            }
+        }
+    }
 
     #[test]
     fn every_length_is_copied_whole() {

@@ -116,7 +116,7 @@ impl Client {
         let mut send = || {
             exchange.send(|sent| {
                 let mut request = build(sent);
-                request.headers.extend(self.credentials.rest_headers(self.platform.now())?);
+                request.headers.extend(self.credentials.rest_headers(self.platform())?);
                 Ok(request)
             })
         };

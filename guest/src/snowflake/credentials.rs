@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::key::PrivateKey;
-use crate::base::{Error, Kind, Result, Secret};
+use crate::base::{Error, Kind, Platform, Result, Secret};
 use crate::config::connection::{Connection, Login, TokenKind};
 use crate::http::header;
 
@@ -58,9 +58,9 @@ impl Credentials {
     }
 
     /// A JWT or a token, no older than `jwt_reuse`.
-    fn secret(&self, now: Duration, jwt_reuse: Duration) -> Result<Secret> {
+    fn secret(&self, platform: &dyn Platform, jwt_reuse: Duration) -> Result<Secret> {
         match self {
-            Self::KeyPair(signer) => signer.jwt(now, jwt_reuse),
+            Self::KeyPair(signer) => signer.jwt(platform, jwt_reuse),
             Self::Password(password) => Ok(password.clone()),
             Self::Token { configured, fresh, .. } => {
                 let token = fresh.borrow().clone().or_else(|| configured.clone());
@@ -77,7 +77,7 @@ impl Credentials {
         }
     }
 
-    pub fn rest_headers(&self, now: Duration) -> Result<[(String, String); 2]> {
+    pub fn rest_headers(&self, platform: &dyn Platform) -> Result<[(String, String); 2]> {
         let (kind, prefix) = match self {
             Self::KeyPair(_) => ("KEYPAIR_JWT", String::new()),
             Self::Token { kind: TokenKind::Oauth, .. } => ("OAUTH", String::new()),
@@ -91,7 +91,7 @@ impl Credentials {
                 return Err(Error::config("Snowflake's REST services take no password"));
             }
         };
-        let token = self.secret(now, REST_JWT_REUSE)?;
+        let token = self.secret(platform, REST_JWT_REUSE)?;
         Ok([
             header("authorization", format!("Bearer {prefix}{}", token.expose())),
             header("x-snowflake-authorization-token-type", kind),
@@ -99,8 +99,8 @@ impl Credentials {
     }
 
     /// The members of a login request's `data` that prove who is asking.
-    pub fn login_fields(&self, now: Duration) -> Result<Value> {
-        let secret = self.secret(now, LOGIN_JWT_REUSE)?;
+    pub fn login_fields(&self, platform: &dyn Platform) -> Result<Value> {
+        let secret = self.secret(platform, LOGIN_JWT_REUSE)?;
         let with_token =
             |authenticator| json!({"AUTHENTICATOR": authenticator, "TOKEN": secret.expose()});
         Ok(match self {
@@ -141,7 +141,8 @@ impl Credentials {
 }
 
 impl Signer {
-    fn jwt(&self, now: Duration, reuse: Duration) -> Result<Secret> {
+    fn jwt(&self, platform: &dyn Platform, reuse: Duration) -> Result<Secret> {
+        let now = platform.now();
         LAST_JWT.with_borrow_mut(|last| {
             let is_usable =
                 |jwt: &&Jwt| jwt.signer == *self && (jwt.issued..jwt.issued + reuse).contains(&now);
@@ -154,7 +155,7 @@ impl Signer {
                 "iat": now.as_secs(),
                 "exp": (now + JWT_LIFE).as_secs(),
             });
-            let token = self.key.sign(&claims, None)?;
+            let token = self.key.sign(platform, &claims, None)?;
             *last = Some(Jwt { signer: self.clone(), issued: now, token: token.clone() });
             Ok(token)
         })

@@ -1,15 +1,14 @@
 //! RSA private keys, in every form that people keep them in.
 
 use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
-use jsonwebtoken::{Algorithm, EncodingKey, Header};
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 use pkcs8::der::asn1::BitStringRef;
 use pkcs8::der::{Decode, Encode};
 use pkcs8::{EncryptedPrivateKeyInfoRef, PrivateKeyInfoRef, SubjectPublicKeyInfoRef, pkcs5};
 use rsa::pkcs1::{self, RsaPrivateKeyRef, RsaPublicKeyRef};
 use sha2::{Digest, Sha256};
 
-use crate::base::{Error, Result, Secret};
+use crate::base::{Error, Platform, Result, Secret};
 
 const MIN_BITS: usize = 2048;
 const CONVERT: &str = "convert it with `openssl pkcs8 -topk8 -v2 aes-256-cbc`";
@@ -36,11 +35,22 @@ impl PrivateKey {
     }
 
     /// An RS256 JWT.
-    pub fn sign(&self, claims: &serde_json::Value, key_id: Option<&str>) -> Result<Secret> {
-        let header = Header { kid: key_id.map(String::from), ..Header::new(Algorithm::RS256) };
-        jsonwebtoken::encode(&header, claims, &EncodingKey::from_rsa_der(&self.pkcs1_der))
-            .map(Secret::new)
-            .map_err(|_| Error::config("the private key is damaged: its numbers do not agree"))
+    pub fn sign(
+        &self,
+        platform: &dyn Platform,
+        claims: &serde_json::Value,
+        key_id: Option<&str>,
+    ) -> Result<Secret> {
+        let mut header = serde_json::json!({"typ": "JWT", "alg": "RS256"});
+        if let Some(key_id) = key_id {
+            header["kid"] = key_id.into();
+        }
+        let signed =
+            [&header, claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+        let signature = platform
+            .rsa_sign(&self.pkcs1_der, signed.as_bytes())
+            .ok_or_else(|| Error::config("the private key is damaged, or has over 8,192 bits"))?;
+        Ok(Secret::new(format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature))))
     }
 }
 

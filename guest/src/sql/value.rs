@@ -75,6 +75,7 @@ fn cast(field: &str, kind: LaneKind, ty: &SqlType, text: &SqlType) -> Option<Str
     let value = format!("{field}::{staged}");
     Some(match (ty, kind) {
         (S::Text(_), _) if kind.is_text() => value,
+        (S::Text(_), L::Decimal) => format!("RTRIM(RTRIM({value}::VARCHAR, '0'), '.')"),
         (S::Text(_), _) => format!("{value}::VARCHAR"),
         (S::Variant, L::Json | L::Numeral) => format!("PARSE_JSON({value})"),
         (S::Variant, _) => format!("TO_VARIANT({value})"),

@@ -21,7 +21,8 @@ pub enum Gcs {
 }
 
 /// A service account's own signature serves as a token, so no token service is called.
-pub fn token(credential: &GcsCredential, now: Duration) -> Result<Secret> {
+pub fn token(credential: &GcsCredential, platform: &dyn Platform) -> Result<Secret> {
+    let now = platform.now();
     let account = match credential {
         GcsCredential::Bearer(token) => return Ok(token.clone()),
         GcsCredential::ServiceAccount(account) => account,
@@ -34,7 +35,7 @@ pub fn token(credential: &GcsCredential, now: Duration) -> Result<Secret> {
         "exp": now.as_secs() + 3600,
     });
     PrivateKey::parse(&account.private_key, None)
-        .and_then(|key| key.sign(&claims, Some(&account.private_key_id)))
+        .and_then(|key| key.sign(platform, &claims, Some(&account.private_key_id)))
         .map_err(|error| error.during("google_service_account_key"))
 }
 

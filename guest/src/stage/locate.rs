@@ -1,8 +1,6 @@
 //! Where a stage's folder is: from Snowflake's reply to a PUT, or from the config. The choice of
 //! hosts follows the storage clients of the Python connector.
 
-use std::time::Duration;
-
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -68,7 +66,7 @@ impl Target {
         })
     }
 
-    pub fn external(stage: &ExternalStage, dir: &str, now: Duration) -> Result<Self> {
+    pub fn external(stage: &ExternalStage, dir: &str, platform: &dyn Platform) -> Result<Self> {
         let bucket = &stage.bucket;
         let origin = |own: &str| stage.endpoint.clone().unwrap_or_else(|| Origin::https(own));
         let root = format!("{}/{bucket}", stage.endpoint_path);
@@ -89,7 +87,7 @@ impl Target {
             }),
             Store::Gcs(credential) => Box::new(Gcs::Token {
                 bucket_url: format!("{}{root}", origin(gcs::HOST)),
-                token: gcs::token(&credential, now)?,
+                token: gcs::token(&credential, platform)?,
                 for_one_file: false,
             }),
         };

@@ -100,7 +100,7 @@ impl Stage {
         let now = self.client.platform().now();
         let ask = || Target::internal(&self.client, &self.location(dir), name);
         let target = match (&self.client.connection().external, &self.name) {
-            (Some(external), _) => Target::external(external, dir, now)?,
+            (Some(external), _) => Target::external(external, dir, self.client.platform())?,
             (None, StageName::Named(stage)) => match ask() {
                 Err(error) if error.has_code(NO_SUCH_OBJECT) => {
                     self.create(stage).and_then(|()| ask())?

@@ -51,7 +51,7 @@ impl FileWriter {
         });
 
         let (mut pass, start) =
-            (Pass::new(page, self.skip_bad, messages.faults()), held.text.len());
+            (Pass::new(page, self.skip_bad, false, messages.faults()), held.text.len());
         let only_json = route.as_ref().is_ok_and(|route| route.pipe.is_some());
         messages
             .write(&mut pass, only_json, route.as_ref().err(), &mut held.text)

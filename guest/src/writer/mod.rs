@@ -66,9 +66,10 @@ impl Writer {
         // Staging comes first, so that a call which fails can be repeated with the same page.
         tables.stage_full(&mut Stager { destination, encoder, dry_run: *dry_run })?;
 
-        let mut known_bad = body.faults();
+        let (mut known_bad, mut repeated) = (body.faults(), false);
         loop {
-            let mut pass = Pass::new(page, self.skip_bad, known_bad);
+            let mut pass =
+                Pass::new(page, self.skip_bad, std::mem::replace(&mut repeated, true), known_bad);
             let mut attempt = tables.attempt(destination, route);
             let decoded = body.decode(&mut pass, &mut attempt, &mut self.schemas);
             let (written, clean) = pass.finish();

@@ -14,11 +14,13 @@ use crate::part::Staged;
 
 /// Rows are staged at about this size. Larger files would load no quicker, since Snowflake reads
 /// files side by side, and the last upload could overlap with less.
-const FILE_BYTES: usize = 16 << 20;
+const FILE_BYTES: usize = 8 << 20;
+/// A load's first file is smaller, so that the network has work early.
+const FIRST_FILE_BYTES: usize = 3 << 20;
 /// Rows take several times as much room once they are JSON.
 const SPOOL_BYTES: usize = 4 << 20;
 /// For all tables together.
-const HELD_BYTES: usize = 48 << 20;
+const HELD_BYTES: usize = 32 << 20;
 const MAX_TABLES: usize = 10_000;
 
 pub struct Stager<'w> {
@@ -90,6 +92,7 @@ impl OpenTables {
         ) {
             (Method::Insert, Some(0)) => 1,
             (Method::Insert, _) => SPOOL_BYTES,
+            _ if self.tables.iter().all(|table| table.staged.files.is_empty()) => FIRST_FILE_BYTES,
             _ => FILE_BYTES,
         };
         loop {

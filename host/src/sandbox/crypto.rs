@@ -5,6 +5,7 @@ use cbc::Encryptor;
 use cbc::cipher::block_padding::Pkcs7;
 use cbc::cipher::{BlockModeEncrypt, KeyIvInit};
 use ring::digest::{SHA256, digest};
+use rsa::pkcs1::DecodeRsaPrivateKey;
 use wasmtime::component::{Linker, WasmList};
 use wasmtime::{Result, bail};
 
@@ -17,6 +18,10 @@ pub(super) fn add_to_linker<T: 'static>(linker: &mut Linker<T>) -> Result<()> {
     })?;
     crypto.func_wrap("crc32", |store, (data,): (List,)| {
         Ok((crc32fast::hash(data.as_le_slice(&store)),))
+    })?;
+    crypto.func_wrap("rsa-sign", |store, (key, message): (List, List)| {
+        let [key, message] = [key, message].map(|list| list.as_le_slice(&store));
+        Ok((rsa_sign(key, message),))
     })?;
     crypto.func_wrap("aes-cbc-encrypt", |store, (key, iv, data): (List, List, List)| {
         let [key, iv, data] = [key, iv, data].map(|list| list.as_le_slice(&store));
@@ -34,4 +39,11 @@ fn encrypt<C: KeyIvInit + BlockModeEncrypt>(key: &[u8], iv: &[u8], data: &[u8]) 
         bail!("AES needs a key of 16, 24 or 32 bytes and an IV of 16");
     };
     Ok(cipher.encrypt_padded_vec::<Pkcs7>(data))
+}
+
+fn rsa_sign(key: &[u8], message: &[u8]) -> Option<Vec<u8>> {
+    // The DER of an 8,192-bit key is this long. No cap on compute time reaches a host call.
+    const MAX_KEY_BYTES: usize = 4700;
+    let key = (key.len() <= MAX_KEY_BYTES).then(|| rsa::PrivateKey::from_pkcs1_der(key).ok())??;
+    key.pkcs1v15_sign::<rsa::sha2::Sha256>(message).ok()
 }

@@ -46,12 +46,26 @@ impl Stream {
                 Ok((field, Reader::new(self.schema.field(at), array, separator.is_some())?))
             };
             let readers = fields.iter().map(reader).collect::<Result<Vec<_>>>()?;
+            if pass.may_hurry() && batch.takes_columns() {
+                let rows = arrays.num_rows() as u32;
+                batch.begin(index);
+                let fill = |(field, reader): &(FieldId, Reader<'_>)| {
+                    batch.fill(*field, |filler| reader.fill(rows as usize, filler))
+                };
+                let result = readers.iter().try_for_each(fill).and_then(|()| batch.end_rows(rows));
+                pass.count_all(rows, &result);
+                if result.is_err() {
+                    break;
+                }
+                index += rows;
+                continue;
+            }
             for row in 0..arrays.num_rows() {
                 if pass.admits(index)? {
                     let mut read = || {
                         if pass.begin(batch, index)? {
                             for (field, reader) in &readers {
-                                reader.put(row, &mut scratch, batch, *field)?;
+                                batch.put(*field, reader.cell(row, &mut scratch)?)?;
                             }
                         }
                         batch.end().map(|()| true)

@@ -11,6 +11,7 @@ use crate::base::Result;
 use crate::columns::Cell;
 use crate::scan::json::write_string;
 use crate::scan::number::Number;
+use crate::scan::wide::push_str;
 
 type Span<'a> = Box<dyn Fn(usize) -> Range<usize> + 'a>;
 
@@ -90,7 +91,7 @@ impl<'a> Nested<'a> {
             Self::Struct(members, distinct) => {
                 out.push('{');
                 for (lead, member) in members {
-                    out.push_str(lead);
+                    push_str(out, lead);
                     plain &= write_value(member, row, out)? && *distinct;
                 }
                 out.push('}');
@@ -119,6 +120,7 @@ fn viewed<O: OffsetSizeTrait>(array: &GenericListViewArray<O>, row: usize) -> Ra
     start..start + array.value_size(row).as_usize()
 }
 
+#[inline(always)]
 fn write_value(reader: &Reader<'_>, row: usize, out: &mut String) -> Result<bool> {
     if let Some(nested) = reader.nested(row) {
         return nested.write(row, out);

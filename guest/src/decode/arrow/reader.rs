@@ -11,7 +11,7 @@ use jiff::tz::{Offset, TimeZone};
 
 use super::nested::Nested;
 use crate::base::{Error, Result, SqlType, Zone};
-use crate::columns::{Batch, Cell, FieldId};
+use crate::columns::{Cell, Filler};
 use crate::scan::json::Scanner;
 use crate::scan::number::{Number, POWERS};
 use crate::scan::time::{self, Moment};
@@ -163,21 +163,41 @@ impl<'a> Reader<'a> {
         })
     }
 
-    #[inline(always)]
-    pub fn put(
-        &self,
-        row: usize,
-        scratch: &mut String,
-        batch: &mut Batch,
-        field: FieldId,
-    ) -> Result<()> {
+    /// Gives every cell to `filler`. Each common layout gets a loop that is compiled for it alone.
+    pub fn fill(&self, rows: usize, filler: &mut Filler<'_>) -> Result<()> {
         match &self.values {
-            _ if self.is_null(row) => batch.put(field, Cell::Null),
-            Values::Untyped(array) => batch.put(field, Cell::Untyped(array.value(row))),
-            Values::Utf8(array) => batch.put(field, Cell::Text(array.value(row))),
-            Values::Int64(values) => batch.put(field, Cell::Number(Number::Integer(values[row]))),
-            _ => batch.put(field, self.cell(row, scratch)?),
+            Values::Untyped(array) => {
+                self.each(rows, filler, |row, to| to.put(Cell::Untyped(array.value(row))))
+            }
+            Values::Utf8(array) => {
+                self.each(rows, filler, |row, to| to.put(Cell::Text(array.value(row))))
+            }
+            Values::Int64(values) => self
+                .each(rows, filler, |row, to| to.put(Cell::Number(Number::Integer(values[row])))),
+            Values::Float64(values) => {
+                self.each(rows, filler, |row, to| to.put(Cell::Float(values[row])))
+            }
+            Values::Bool(values) => {
+                self.each(rows, filler, |row, to| to.put(Cell::Bool(values.value(row))))
+            }
+            _ => {
+                let mut scratch = String::new();
+                self.each(rows, filler, |row, to| to.put(self.cell(row, &mut scratch)?))
+            }
         }
+    }
+
+    #[inline(never)]
+    fn each(
+        &self,
+        rows: usize,
+        filler: &mut Filler<'_>,
+        mut put: impl FnMut(usize, &mut Filler<'_>) -> Result<()>,
+    ) -> Result<()> {
+        for row in 0..rows {
+            if self.is_null(row) { filler.put(Cell::Null)? } else { put(row, filler)? }
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -199,6 +219,7 @@ impl<'a> Reader<'a> {
                 Cell::Instant { ticks: ticks[row], digits: *digits, utc: *utc }
             }
             Values::Utf8(array) => Cell::Text(array.value(row)),
+            Values::Untyped(array) => Cell::Untyped(array.value(row)),
             _ => return self.rare_cell(row, scratch),
         })
     }
@@ -206,7 +227,6 @@ impl<'a> Reader<'a> {
     #[inline(never)]
     fn rare_cell<'s>(&'s self, row: usize, scratch: &'s mut String) -> Result<Cell<'s>> {
         match &self.values {
-            Values::Untyped(array) => Ok(Cell::Untyped(array.value(row))),
             Values::Text { get, untyped: true } => Ok(Cell::Untyped(get(row))),
             Values::Text { get, untyped: false } => Ok(Cell::Text(get(row))),
             Values::JsonText(get) => {

@@ -198,7 +198,7 @@ impl Session {
 
 fn login_body(client: &Client) -> Result<String> {
     let connection = client.connection();
-    let mut data = client.credentials.login_fields(client.platform().now())?;
+    let mut data = client.credentials.login_fields(client.platform())?;
     data["CLIENT_APP_ID"] = json!(connection.client_id.name);
     data["CLIENT_APP_VERSION"] = json!(connection.client_id.version);
     data["CLIENT_ENVIRONMENT"] =
