@@ -16,8 +16,10 @@ const MAX_FILE_BYTES: u64 = 4 << 20;
 pub struct Access {
     /// The variables that `${env:…}` sees.
     pub variables: BTreeMap<String, String>,
-    /// Whether settings may name files, and commands to run.
+    /// Whether settings may name files.
     pub files: bool,
+    /// Whether a token provider may be a command.
+    pub commands: bool,
 }
 
 impl Access {
@@ -26,7 +28,7 @@ impl Access {
         let variables = std::env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
-        Self { variables: variables.collect(), files: true }
+        Self { variables: variables.collect(), files: true, commands: true }
     }
 
     pub(super) fn check_file(&self, setting: &str) -> Result<()> {

@@ -78,7 +78,7 @@ impl Provider {
         let fault = |cause: &str| Error::config(format!("{setting}: {cause}"));
         let (grant, wanted) = match self {
             Self::File(_) => return access.check_file(setting),
-            Self::Command(_) if !access.files => {
+            Self::Command(_) if !access.commands => {
                 return Err(fault("this config is not allowed to run commands"));
             }
             Self::Command(TokenCommand { command, .. }) if command.is_empty() => {

@@ -10,6 +10,8 @@ mod policy;
 mod resolver;
 mod roles;
 mod sink;
+#[cfg(test)]
+mod tests;
 mod tls;
 mod tokens;
 
