@@ -4,14 +4,14 @@ import gzip
 import json
 import re
 import zlib
-from itertools import count
+from functools import partial
 
 import pytest
 import zstandard
 
 from standin import faults
 from support import Exit, jsonl
-from support.trouble import LASTING, PASSING, end, until
+from support.trouble import LASTING, PASSING, runs_in_trouble, until
 
 RECORDS = [{"id": number, "text": f"row {number % 7} é"} for number in range(5000)]
 LOAD_ID = r"\d{13}-\w{8,40}"
@@ -57,12 +57,10 @@ def test_a_batch_is_one_file_in_order_that_its_tool_reads(load, standin, codec, 
 
 
 def test_json_loses_its_white_space_and_nothing_else(load, standin):
-    load(
-        '{ "a b" :\t[1.50, 1E400 , 123456789012345678901234567890], "c": "\\" \\u00e9 \\\\" }\r\n\n 7',
-        compression="NONE",
-    )
-    compact = b'{"a b":[1.50,1E400,123456789012345678901234567890],"c":"\\" \\u00e9 \\\\"}\n7\n'
-    assert contents(standin) == {"ID.json": compact}
+    numbers, text = ["1.50", "1E400", "9" * 40], r'"\" \u00e9 \\"'
+    load(f'{{ "a b" :\t[{" , ".join(numbers)}], "c": {text} }}\r\n\n 7', compression="NONE")
+    compact = f'{{"a b":[{",".join(numbers)}],"c":{text}}}\n7\n'
+    assert contents(standin) == {"ID.json": compact.encode()}
 
 
 def test_other_lines_are_written_as_they_are(load, standin):
@@ -155,15 +153,8 @@ def test_the_exit_code_tells_what_trouble_left(load, standin, name):
     whole = {
         f"{record['p']}/ID.json": jsonl([record]).replace(" ", "").encode() for record in records
     }
-    for at in count(1):
-        standin.reset()
-        orders = (PASSING | LASTING)[name](standin, at)
-        outcome = load(records, path="${! .p }", compression="NONE", expect=None)
-        if not orders[0].hits:
-            assert at > 2
-            break
-        end(standin, orders)
-        assert outcome.code == Exit.OK or name in LASTING, outcome
+    run = partial(load, records, path="${! .p }", compression="NONE", expect=None)
+    for outcome in runs_in_trouble(standin, name, run):
         if outcome.code != Exit.UNKNOWN:
             assert contents(standin) == (whole if outcome.code == Exit.OK else {}), outcome
         assert outcome.code == Exit.OK or all(

@@ -1,6 +1,7 @@
 """`method: files`, with a pipe."""
 
 import json
+from functools import partial
 from itertools import count
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from standin import faults
 from standin.message import Reply
 from support import Exit
-from support.trouble import LASTING, PASSING, end, until
+from support.trouble import LASTING, PASSING, end, runs_in_trouble, until
 
 RECORDS = [{"id": 1}, {"id": 2}, {"id": 3}]
 EACH_ALONE = {"batching": {"count": 1}}
@@ -117,16 +118,8 @@ def test_validate_refuses_what_a_pipe_cannot_use(snowsink, standin, auth, stage,
 
 @pytest.mark.parametrize("name", PASSING | LASTING)
 def test_each_row_is_loaded_or_its_file_is_named(snowsink, standin, db, name):
-    for at in count(1):
-        standin.reset()
-        make_pipe(db)
-        orders = (PASSING | LASTING)[name](standin, at)
-        outcome = snowsink.load(RECORDS, table=None, expect=None)
-        if not orders[0].hits:
-            assert at > 2
-            break
-        end(standin, orders)
-        assert outcome.code == Exit.OK or name in LASTING, outcome
+    run = partial(snowsink.load, RECORDS, table=None, expect=None)
+    for outcome in runs_in_trouble(standin, name, run, lambda: make_pipe(db)):
         if outcome.code != Exit.OK:
             outcome.names(*(file.path for file in standin.staged_files()))
         allowed = {Exit.OK: [[1, 2, 3]], Exit.UNKNOWN: [[], [1, 2, 3]]}.get(outcome.code, [[]])

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from functools import partial
 from itertools import count
 from random import Random
 
@@ -10,7 +11,7 @@ import pytest
 from standin import faults
 from standin.message import Reply
 from support import Exit
-from support.trouble import LASTING, PASSING, end, until
+from support.trouble import PASSING, end, runs_in_trouble, until
 
 RECORDS = [{"id": number} for number in range(1, 5)]
 IDS = [1, 2, 3, 4]
@@ -193,16 +194,8 @@ def test_rows_that_were_skipped_behind_a_crash_are_reported_by_the_next_run(snow
 @pytest.mark.parametrize("name", [*PASSING, "refusal", "outage", "no more replies"])
 def test_after_trouble_at_any_request_a_scope_holds_each_row_once(snowsink, standin, db, name):
     source = snowsink.file("input.jsonl", RECORDS)
-    for at in count(1):
-        standin.reset()
-        standin.settings.stream_delay = 0
-        orders = (PASSING | LASTING)[name](standin, at)
-        outcome = snowsink.load(source, *SCOPE, config=IN_PAIRS, expect=None)
-        if not orders[0].hits:
-            assert at > 2
-            break
-        end(standin, orders)
-        assert outcome.code == Exit.OK or name in LASTING, outcome
+    run = partial(snowsink.load, source, *SCOPE, config=IN_PAIRS, expect=None)
+    for outcome in runs_in_trouble(standin, name, run):
         if outcome.code != Exit.UNKNOWN:
             assert ids(db) == IDS[: 2 * outcome.report["commits"]], outcome
         snowsink.load(source, *SCOPE)

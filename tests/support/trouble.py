@@ -1,7 +1,8 @@
 """Ways for a load to go wrong at one request, and what must hold afterwards."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Any
 
 from standin import StandIn, faults
@@ -86,3 +87,24 @@ def leftovers(standin: StandIn) -> list[str]:
     """Staged files and work tables."""
     work = [name for name in standin.tables() if name.startswith("_SNOWSINK_WORK_")]
     return sorted([file.path for file in standin.staged_files()] + work)
+
+
+def runs_in_trouble(
+    standin: StandIn,
+    name: str,
+    run: Callable[[], Outcome],
+    set_up: Callable[[], object] = lambda: None,
+) -> Iterator[Outcome]:
+    """Each in a new account, with the trouble at each request in turn, and over by the time it is
+    yielded. A run must get over what passes."""
+    for at in count(1):
+        standin.reset()
+        set_up()
+        orders = (PASSING | LASTING)[name](standin, at)
+        outcome = run()
+        if not orders[0].hits:
+            assert at > 2
+            return
+        end(standin, orders)
+        assert outcome.code == Exit.OK or name in LASTING, outcome
+        yield outcome

@@ -57,12 +57,14 @@ impl loader::Guest for Sink {
 
     fn check(config: String) -> Result<Vec<loader::Finding>> {
         let (config, Host { platform, token }) = (Config::parse(&config)?, HOST.with(Host::clone));
+        let connection = config.connection?;
+        let pipe = config.files.pipe(&connection);
         let needs = Needs {
+            pipe: pipe.as_ref(),
             stage: !matches!(config.load.method, Method::Insert | Method::Streaming),
             warehouse: !matches!(config.load.method, Method::Files | Method::Streaming),
         };
-        let findings =
-            doctor::check(platform, config.connection?, token, config.table.as_ref(), needs);
+        let findings = doctor::check(platform, connection, token, config.table.as_ref(), needs);
         Ok(findings.into_iter().map(Into::into).collect())
     }
 

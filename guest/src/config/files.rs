@@ -97,6 +97,11 @@ impl FilesSettings {
         route.check_pipe(connection, true).map(|()| route)
     }
 
+    /// The pipe, unless an expression gives it.
+    pub fn pipe(&self, connection: &Connection) -> Option<TableName> {
+        self.resolve(connection, &[]).ok()?.pipe
+    }
+
     pub fn request_id(&self, computed: &[(String, String)]) -> Option<String> {
         setting(computed, "request_id", &self.request_id).map(String::from)
     }

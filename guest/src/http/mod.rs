@@ -75,7 +75,10 @@ impl<'a> Exchange<'a> {
             };
             if attempt >= self.policy.attempts {
                 let message = format!("{host} failed at attempt {attempt} of {attempt}: {cause}");
-                return Err(Error::new(Kind::Retryable, message));
+                let error = Error::new(Kind::Retryable, message);
+                let advice =
+                    "check the name and the network, and set HTTPS_PROXY if it needs a proxy";
+                return Err(if self.sent == 0 { error.advise(advice) } else { error });
             }
             self.platform.sleep(self.backoff(attempt).max(asked_wait.unwrap_or_default()));
             attempt += 1;

@@ -149,6 +149,10 @@ impl Stage {
         Ok(folders.into_iter().collect())
     }
 
+    pub fn has_files(&self, dir: &str) -> Result<bool> {
+        self.files("LIST", dir).map(|paths| !paths.is_empty())
+    }
+
     /// The paths that LIST or REMOVE names. A stage that was never made has no files.
     fn files(&self, verb: &str, dir: &str) -> Result<Vec<String>> {
         let is_made_on_demand =

@@ -195,7 +195,7 @@ impl Channel {
         Ok(())
     }
 
-    /// Makes ready for other batches, after these were confirmed.
+    /// Makes ready for other batches, after these were confirmed or none of them landed.
     pub fn advance(&mut self, batches: &[Batch]) {
         self.base = batches.last().map(|batch| batch.offset.clone()).or(self.base.take());
         (self.sent, self.reopened, self.exposed) = (0, 0, false);

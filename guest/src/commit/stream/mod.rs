@@ -182,15 +182,24 @@ impl StreamCommitter {
 
     /// After a failed load, a channel may hold batches that the next one must not count as its own.
     fn forget_abandoned(&mut self) -> Result<()> {
-        if self.scope.is_none() {
-            self.channels.clear();
-        } else if self.is_exposed() {
-            return Err(Error::new(
-                Kind::Fenced,
-                "the scope's last commit may have landed, so it must be opened anew",
-            ));
+        self.drop_own_channels();
+        if self.is_exposed() {
+            let fault = "the scope's last commit may have landed, so it must be opened anew";
+            return Err(Error::new(Kind::Fenced, fault));
         }
+        self.channels.values_mut().for_each(|(channel, _)| channel.advance(&[]));
         Ok(())
+    }
+
+    /// A pipe has room for only so many channels. One that is left behind expires in 30 days.
+    fn drop_own_channels(&mut self) {
+        if self.scope.is_none() {
+            let mut own = std::mem::take(&mut self.channels).into_values();
+            own.try_for_each(|(channel, _)| {
+                self.ingest.drop_channel(&channel.name, RetryPolicy::ONCE)
+            })
+            .ok();
+        }
     }
 
     /// Does everything that comes before the first append. No row lands.
@@ -268,12 +277,8 @@ impl StreamCommitter {
 }
 
 impl Drop for StreamCommitter {
-    /// A pipe has room for only so many channels. One that is left behind expires in 30 days.
     fn drop(&mut self) {
-        if self.scope.is_none() {
-            let mut own = self.channels.values().map(|(channel, _)| &channel.name);
-            own.try_for_each(|name| self.ingest.drop_channel(name, RetryPolicy::ONCE)).ok();
-        }
+        self.drop_own_channels();
     }
 }
 

@@ -208,6 +208,7 @@ fn login_body(client: &Client) -> Result<String> {
         data["LOGIN_NAME"] = json!(user);
     }
     data["SESSION_PARAMETERS"] = json!({
+        "TIMEZONE": "UTC",
         "CLIENT_VALIDATE_DEFAULT_PARAMETERS": true,
         "CLIENT_SESSION_KEEP_ALIVE": connection.keep_alive,
         // An account may turn this off, and a statement that stands alone would be rolled back.
