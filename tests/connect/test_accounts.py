@@ -60,3 +60,10 @@ def test_a_name_that_is_not_there_says_what_to_change(snowsink, standin, auth, s
     outcome = snowsink.load([{"id": 1}], expect=Exit.CONFIG, **{setting: "nothing"})
     outcome.names(setting, "role")
     assert outcome.error["code"]
+
+
+def test_a_full_table_name_needs_no_database(snowsink, db):
+    settings = {"database": None, "schema": None}
+    snowsink.load([{"id": 1}], expect=Exit.CONFIG, **settings).names("`database` is missing")
+    snowsink.load([{"id": 1}], table="db.raw.t", **settings)
+    assert db.select("ID", "DB.RAW.T") == [(1,)]

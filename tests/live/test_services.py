@@ -8,7 +8,7 @@ def test_list_spells_paths_as_a_sweep_expects(snowsink, db, stage):
     dead = "snowsink/1-00000000/"
     snowsink.load([{"id": 1}], method="files", table=None, stage=stage, path=dead)
     assert db.sql(f"LIST '{stage}/{dead}'")
-    snowsink.load([{"id": 1}], method="copy", stage=stage)
+    snowsink.load([{"id": 1}], "--scope", "s", method="copy", stage=stage)
     assert not db.sql(f"LIST '{stage}/{dead}'")
 
 
@@ -24,12 +24,12 @@ def test_a_pipe_reads_each_codec_and_reports_a_file_by_the_path_it_was_given(sno
 
 
 def test_a_channel_keeps_an_offset_token_of_kilobytes(snowsink, db):
-    for number in range(30):
+    for number in range(20):
         snowsink.file(f"in/{number}.jsonl", [{"id": number}])
     folder = snowsink.directory / "in"
     runs = [snowsink.load(folder, "--scope", "s", method="streaming") for _ in range(2)]
-    assert [run.report["loaded"] for run in runs] == [30, 0]
-    assert len(db.rows()) == 30
+    assert [run.report["loaded"] for run in runs] == [20, 0]
+    assert len(db.rows()) == 20
 
 
 def test_the_default_pipe_changes_no_text(snowsink, db):

@@ -60,7 +60,8 @@ impl Config {
             return Err(read::unknown_key("sink", key, known.into_iter()));
         }
         let configured = ["account", "dsn", "auth"].iter().any(|key| connection.contains_key(*key));
-        let connection = read::parse::<ConnectionSettings>(connection)?.validate();
+        let table = load.get("table").and_then(|table| table.as_str());
+        let connection = read::parse::<ConnectionSettings>(connection)?.validate(table);
         let (database, schema) = match &connection {
             Ok(connection) => (connection.database.clone(), connection.schema.clone()),
             Err(error) if configured => return Err(error.clone()),

@@ -25,7 +25,8 @@ pub fn client(platform: &Rc<Scripted>, settings: Value) -> Client {
         "retry": {"attempts": 2},
     });
     all.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
-    let connection = serde_json::from_value::<ConnectionSettings>(all).unwrap().validate().unwrap();
+    let connection =
+        serde_json::from_value::<ConnectionSettings>(all).unwrap().validate(None).unwrap();
     Client::new(platform.clone(), connection, Rc::default()).unwrap()
 }
 

@@ -149,7 +149,7 @@ mod tests {
 
     fn read(settings: Value) -> Result<Connection, String> {
         let settings: ConnectionSettings = serde_json::from_value(settings).unwrap();
-        settings.validate().map_err(|error| error.message)
+        settings.validate(None).map_err(|error| error.message)
     }
 
     #[test]

@@ -126,9 +126,14 @@ pub struct Connection {
 }
 
 impl ConnectionSettings {
-    pub fn validate(mut self) -> Result<Connection> {
+    /// A `table` with all three parts stands in for a missing `database`.
+    pub fn validate(mut self, table: Option<&str>) -> Result<Connection> {
         if let Some(dsn) = self.dsn.take() {
             dsn::fill(&mut self, &dsn).map_err(in_setting("dsn"))?;
+        }
+        let path = table.and_then(|table| Ident::parse_path(table).ok()).unwrap_or_default();
+        if let (None, [database, schema, _]) = (&self.database, &path[..]) {
+            (self.database, self.schema) = (Some(database.clone()), Some(schema.clone()));
         }
         let account = self.account.ok_or_else(|| missing("account", "such as myorg-myaccount"))?;
         let account = Account::parse(&account, self.region.as_deref(), self.cloud)
@@ -138,7 +143,9 @@ impl ConnectionSettings {
             None => Origin::https(&account.host()),
         };
         let auth = self.auth.ok_or_else(|| missing("auth", "with a `type` and a `config`"))?;
-        let database = self.database.ok_or_else(|| missing("database", "the one to load into"))?;
+        let database = self
+            .database
+            .ok_or_else(|| missing("database", "or give `table` as database.schema.name"))?;
         let schema = self.schema.unwrap_or_else(|| Ident::own("PUBLIC"));
 
         let exact_case_match = self.bulk_load.as_ref().is_some_and(|bulk| bulk.is_case_sensitive());
