@@ -12,9 +12,12 @@ pub fn decode(text: &str, pass: &mut Pass<'_>, batch: &mut Batch) -> Result<()> 
             if scanner.peek() != b'{' {
                 return Err(not_an_object(scanner));
             }
-            each_member(scanner, batch, |scanner, batch, field| {
-                batch.put(field, scanner.value()?.into())
-            })?;
+            each_member(
+                scanner,
+                batch,
+                #[inline(always)]
+                |scanner, batch, field| batch.put(field, scanner.value()?.into()),
+            )?;
             scanner.finish()?;
         }
         batch.end().map(|()| true)

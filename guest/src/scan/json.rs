@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use super::number::{Number, survives_parse_json};
-use super::wide::{find_string_stop, push_str, same, word};
+use super::wide::{Marks, find_string_stop, marks, push_str, same, word};
 use crate::base::{Error, Result, shorten};
 
 pub const MAX_DEPTH: usize = 1024;
@@ -165,22 +165,35 @@ impl<'a> Scanner<'a> {
             self.value()?;
             return Ok(self.since(start));
         }
-        loop {
-            match self.peek() {
-                b'"' => {
-                    self.string()?;
-                    continue;
+        let (bytes, mut in_string) = (self.text.as_bytes(), false);
+        while self.at < bytes.len() {
+            let Marks { quotes, brackets, others } = marks(bytes, self.at);
+            // A bit for each byte that is inside a string, as far as no escape interferes.
+            let inside = [1, 2, 4, 8].iter().fold(quotes, |bits, shift| bits ^ bits << shift)
+                ^ if in_string { !0 } else { 0 };
+            let plain = others.trailing_zeros() as usize;
+            let mut brackets = brackets & !inside & (others.wrapping_sub(1) & !others);
+            while brackets != 0 {
+                let at = self.at + brackets.trailing_zeros() as usize;
+                depth = if bytes[at] | 0x20 == b'{' { depth + 1 } else { depth - 1 };
+                if depth == 0 {
+                    self.at = at + 1;
+                    return Ok(self.since(start));
                 }
-                b'{' | b'[' => depth += 1,
-                b'}' | b']' => depth -= 1,
-                b'\n' => return Err(self.expected("a closing bracket")),
-                _ => {}
+                brackets &= brackets - 1;
             }
-            self.at += 1;
-            if depth == 0 {
-                return Ok(self.since(start));
-            }
+            in_string = inside >> plain.min(15) & 1 == 1;
+            self.at += match bytes.get(self.at + plain).filter(|_| plain < 16) {
+                None => 16,
+                Some(b'\n') if !self.multiline => break,
+                Some(b'\\') if matches!(bytes.get(self.at + plain + 1), Some(b'"' | b'\\')) => {
+                    plain + 2
+                }
+                Some(_) => plain + 1,
+            };
         }
+        self.at = start;
+        Err(self.expected("a value that is closed on its line"))
     }
 
     #[inline(always)]
@@ -221,7 +234,9 @@ impl<'a> Scanner<'a> {
         let bytes = self.text.as_bytes();
         self.unescaped.clear();
         loop {
-            push_str(&mut self.unescaped, &self.text[start..self.at]);
+            if start < self.at {
+                push_str(&mut self.unescaped, &self.text[start..self.at]);
+            }
             let (character, length) = match bytes[self.at..] {
                 [b'"', ..] => {
                     self.at += 1;
@@ -240,7 +255,8 @@ impl<'a> Scanner<'a> {
             };
             self.unescaped.push(character);
             start = self.at + length;
-            self.at = find_string_stop(bytes, start);
+            let escapes_again = bytes.get(start) == Some(&b'\\');
+            self.at = if escapes_again { start } else { find_string_stop(bytes, start) };
         }
     }
 
@@ -336,9 +352,20 @@ fn repeated<'k>(keys: &'k mut [Cow<'_, str>]) -> Option<&'k str> {
 
 /// The character of a `\uXXXX` escape or of a surrogate pair, and the length of its spelling.
 fn unicode_escape(bytes: &[u8]) -> Option<(char, usize)> {
+    const DIGITS: [u8; 256] = {
+        let (mut digits, mut byte) = ([u8::MAX; 256], 0);
+        while byte < digits.len() {
+            if let Some(digit) = (byte as u8 as char).to_digit(16) {
+                digits[byte] = digit as u8;
+            }
+            byte += 1;
+        }
+        digits
+    };
     let unit = |at: usize| {
-        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)?))
+        let &[b'\\', b'u', a, b, c, d] = bytes.get(at..)?.first_chunk()? else { return None };
+        let [a, b, c, d] = [a, b, c, d].map(|digit| u32::from(DIGITS[usize::from(digit)]));
+        (a | b | c | d < 16).then_some(a << 12 | b << 8 | c << 4 | d)
     };
     let high = unit(0)?;
     if let Some(character) = char::from_u32(high) {

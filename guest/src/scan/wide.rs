@@ -27,6 +27,36 @@ pub fn find_string_stop(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
+/// What 16 bytes of JSON hold, with a bit for each byte.
+pub struct Marks {
+    pub quotes: u16,
+    pub brackets: u16,
+    /// Backslashes and line breaks.
+    pub others: u16,
+}
+
+#[inline(always)]
+pub fn marks(bytes: &[u8], at: usize) -> Marks {
+    let block = [word(bytes, at), word(bytes, at + 8)];
+    #[cfg(target_feature = "simd128")]
+    let equal = |ignored: u8, wanted: u8| {
+        use core::arch::wasm32::*;
+        let block = v128_or(u64x2(block[0], block[1]), u8x16_splat(ignored));
+        u8x16_bitmask(u8x16_eq(block, u8x16_splat(wanted)))
+    };
+    #[cfg(not(target_feature = "simd128"))]
+    let equal = |ignored: u8, wanted: u8| {
+        let bytes = block.map(u64::to_le_bytes).into_iter().flatten();
+        bytes.rev().fold(0, |bits, byte| bits << 1 | u16::from(byte | ignored == wanted))
+    };
+    Marks {
+        quotes: equal(0, b'"'),
+        // A square bracket differs from its brace in one bit.
+        brackets: equal(0x20, b'{') | equal(0x20, b'}'),
+        others: equal(0, b'\\') | equal(0, b'\n'),
+    }
+}
+
 /// `String::from_utf8`, checked 16 bytes at a time.
 pub fn into_string(bytes: Vec<u8>) -> Result<String, Vec<u8>> {
     if simdutf8::basic::from_utf8(&bytes).is_err() {

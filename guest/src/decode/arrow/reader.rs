@@ -180,9 +180,17 @@ impl<'a> Reader<'a> {
             Values::Bool(values) => {
                 self.each(rows, filler, |row, to| to.put(Cell::Bool(values.value(row))))
             }
+            &Values::Instant { ticks, digits, utc } => self.each(rows, filler, |row, to| {
+                to.put(Cell::Instant { ticks: ticks[row], digits, utc })
+            }),
             _ => {
                 let mut scratch = String::new();
-                self.each(rows, filler, |row, to| to.put(self.cell(row, &mut scratch)?))
+                self.each(
+                    rows,
+                    filler,
+                    #[inline(always)]
+                    |row, to| to.put(self.cell(row, &mut scratch)?),
+                )
             }
         }
     }

@@ -9,6 +9,7 @@ use crate::base::{Error, Result, SqlType};
 use crate::columns::{Batch, Cell, FieldId, Op, Trait, decode_base64};
 use crate::config::Mode;
 use crate::scan::json::Scanner;
+use crate::scan::wide::same;
 use envelope::Event;
 pub use schema::Schemas;
 use schema::{Coding, RowSchema};
@@ -96,30 +97,40 @@ impl Values {
     ) -> Result<()> {
         scanner.seek(at);
         let mut nth = 0;
-        each_member(scanner, batch, |scanner, batch, field| {
-            let cell = Cell::from(scanner.value()?);
-            let declared = schema.and_then(|schema| schema.field(nth, batch.name(field)));
-            nth += 1;
-            if let Some(ty) = declared.and_then(|declared| declared.ty.as_ref()) {
-                batch.declare(field, Some(ty))?;
-            }
-            if keys_only && batch.key_index(field).is_none_or(|index| index >= batch.key_count()) {
-                Ok(())
-            } else if is_unavailable(cell) {
-                batch.leave_unchanged(field);
-                Ok(())
-            } else if batch.has_encoding(field) || batch.is_skipped(field) {
-                batch.put(field, cell)
-            } else {
-                let decoded = match declared {
-                    Some(declared) => declared.coding.decode(cell, &mut self.text, &mut self.bytes),
-                    None => self.undeclared(cell, batch, field),
-                };
-                let decoded = decoded
-                    .map_err(|error| error.during(format!("field {:?}", batch.name(field))))?;
-                batch.put(field, decoded)
-            }
-        })
+        each_member(
+            scanner,
+            batch,
+            #[inline(always)]
+            |scanner, batch, field| {
+                let cell = Cell::from(scanner.value()?);
+                let declared = schema.and_then(|schema| schema.field(nth, batch.name(field)));
+                nth += 1;
+                if let Some(ty) = declared.and_then(|declared| declared.ty.as_ref()) {
+                    batch.declare(field, Some(ty))?;
+                }
+                if keys_only
+                    && batch.key_index(field).is_none_or(|index| index >= batch.key_count())
+                {
+                    Ok(())
+                } else if is_unavailable(cell) {
+                    batch.leave_unchanged(field);
+                    Ok(())
+                } else {
+                    let decoded = match declared {
+                        // Only a text or a nested value can be in disguise.
+                        None if !matches!(cell, Cell::Text(_) | Cell::Json(_)) => Ok(cell),
+                        _ if batch.has_encoding(field) || batch.is_skipped(field) => Ok(cell),
+                        Some(declared) => {
+                            declared.coding.decode(cell, &mut self.text, &mut self.bytes)
+                        }
+                        None => self.undeclared(cell, batch, field),
+                    };
+                    let decoded = decoded
+                        .map_err(|error| error.during(format!("field {:?}", batch.name(field))))?;
+                    batch.put(field, decoded)
+                }
+            },
+        )
     }
 
     /// With no schema, only the column's type or the value's own shape says that it is encoded.
@@ -139,7 +150,9 @@ impl Values {
                 Coding::Bytes.decode(cell, &mut self.text, &mut self.bytes)
             }
             (Cell::Text(text), None)
-                if !is_text && !text.is_empty() && decode_base64(text, &mut self.bytes).is_ok() =>
+                if !is_text
+                    && could_be_base64(text)
+                    && decode_base64(text, &mut self.bytes).is_ok() =>
             {
                 Ok(Cell::Doubtful(
                     if is_wordlike(text) { Trait::MaybeEncoded } else { Trait::Encoded },
@@ -149,6 +162,12 @@ impl Values {
             _ => Ok(cell),
         }
     }
+}
+
+/// Spares timestamps, which stay in doubt to the end, an attempt to decode them.
+#[inline(always)]
+fn could_be_base64(text: &str) -> bool {
+    !text.is_empty() && text.len().is_multiple_of(4) && text.as_bytes().get(4) != Some(&b'-')
 }
 
 /// Whether base64 could as well be a word, a code or a digest.
@@ -173,11 +192,13 @@ fn is_unavailable(cell: Cell<'_>) -> bool {
         "[95,95,100,101,98,101,122,105,117,109,95,117,110,97,118,97,105,108,97,98,108,101,95,118,97,108,117,101]",
     ];
     match cell {
-        Cell::Text(text) => text.len() >= MARKERS[0].len() && MARKERS.contains(&text),
-        Cell::Json(json) if json.contains(' ') && json.len() < 160 => {
-            MARKERS.contains(&&*json.replace(' ', ""))
+        Cell::Text(text) | Cell::Json(text) if !(MARKERS[0].len()..160).contains(&text.len()) => {
+            false
         }
-        Cell::Json(json) => MARKERS.contains(&json),
+        Cell::Text(text) => MARKERS.iter().any(|marker| same(marker.as_bytes(), text.as_bytes())),
+        Cell::Json(json) => MARKERS
+            .iter()
+            .any(|marker| marker.bytes().eq(json.bytes().filter(|byte| *byte != b' '))),
         _ => false,
     }
 }
