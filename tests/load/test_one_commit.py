@@ -82,22 +82,28 @@ def test_a_small_load_is_one_warehouse_statement(snowsink, standin):
     assert [each.kind for each in standin.statements if each.used_warehouse] == ["INSERT"]
 
 
-def bound_rows(standin):
+def submitted(standin):
+    """For each statement, its text and then its binds."""
     bodies = [json.loads(each.body) for each in standin.requests if each.kind == "statement"]
-    binds = [bind["value"] for body in bodies for bind in body.get("bindings", {}).values()]
-    return [len(json.loads(value)) for value in binds if value.startswith("[")]
+    return [
+        [body["statement"], *(bind["value"] for bind in body.get("bindings", {}).values())]
+        for body in bodies
+    ]
 
 
 def test_batch_size_bounds_the_rows_of_a_request(snowsink, standin, db):
     snowsink.load(numbered(25), method="insert", batch_size=10)
-    assert sorted(bound_rows(standin)) == [5, 10, 10]
+    arrays = [bind for _, *binds in submitted(standin) for bind in binds if bind.startswith("[")]
+    assert sorted(len(json.loads(array)) for array in arrays) == [5, 10, 10]
     assert db.values("ID") == list(range(25))
 
 
-def test_insert_keeps_each_request_under_a_megabyte(snowsink, standin, db):
-    records = numbered(600, text='"\\' * 1000)
-    snowsink.load(records, method="insert")
-    assert max(len(each.body) for each in standin.requests) <= 1 << 20
+@pytest.mark.parametrize(("mode", "rows"), [("append", 600), ("replace", 200)])
+def test_insert_keeps_a_statement_and_its_binds_under_a_megabyte(snowsink, standin, db, mode, rows):
+    # In a block, rows are a literal within a literal, and each backslash becomes four.
+    records = numbered(rows, text='"\\' * 1000)
+    snowsink.load(records, method="insert", mode=mode)
+    assert max(len("".join(texts).encode()) for texts in submitted(standin)) <= 1 << 20
     assert db.values("V") == [record["v"] for record in records]
 
 
