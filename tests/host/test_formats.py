@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from datetime import datetime
 
 import pyarrow as pa
 import pytest
@@ -124,6 +125,24 @@ def test_a_record_past_the_limit_is_refused(snowsink, db, name, start):
     outcome = snowsink.refuse(bomb, name=name, config={"input": {"max_record_bytes": "2 MiB"}})
     outcome.names("2.0 MiB", "max_record_bytes", line=2)
     assert db.tables() == []
+
+
+def test_a_columnar_record_past_the_limit_is_refused(snowsink):
+    data = parquet(pa.table({"v": ["a" * 3_000_000]}))
+    outcome = snowsink.refuse(
+        data, name="x.parquet", config={"input": {"max_record_bytes": "2 MiB"}}
+    )
+    outcome.names("max_record_bytes", line=1)
+
+
+def test_an_int96_time_inside_a_list_does_not_wrap(snowsink, db):
+    times = pa.array([[datetime(9999, 12, 31), None]], pa.list_(pa.timestamp("us")))
+    data = parquet(
+        pa.table({"id": [1], "v": times}), use_deprecated_int96_timestamps=True, store_schema=False
+    )
+    snowsink.load(data, name="x.parquet")
+    ((time, null),) = db.values("V")
+    assert (time[:10], null) == ("9999-12-31", None)
 
 
 def test_a_record_larger_than_a_page_loads(snowsink, db):

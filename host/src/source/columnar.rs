@@ -5,20 +5,18 @@ use std::fs::File;
 use std::io::{self, Seek};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_array::RecordBatch;
 use arrow_ipc::reader::{FileReader, StreamReader};
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use arrow_schema::ArrowError;
 
+use super::parquet::Parquet;
 use super::stream::read_fault;
-use super::window::page_bytes;
+use super::window::{page_bytes, too_large};
 use super::{Meter, Pages, Stream};
 use crate::config::{Format, Input};
 use crate::page::{Error, Page, Result};
 
-/// Bounds a page of values that are small as stored and large once decoded.
-const MAX_PAGE_ROWS: usize = 16 << 10;
-
-type Batches = Box<dyn RecordBatchReader + Send>;
+type Batches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
 
 struct Columnar {
     batches: Batches,
@@ -26,6 +24,7 @@ struct Columnar {
     rest: Option<(RecordBatch, usize)>,
     row: u64,
     page_bytes: usize,
+    max_record_bytes: usize,
     meter: Meter,
     /// Stored bytes to report for each row, where the file is not read through the meter.
     bytes_per_row: f64,
@@ -41,27 +40,29 @@ pub(super) fn open(
 ) -> Result<Box<dyn Pages>> {
     let page_bytes = page_bytes(settings);
     let mut bytes_per_row = 0.0;
-    let batches: Batches = if format == Format::Parquet {
+    let (schema, batches): (_, Batches) = if format == Format::Parquet {
         let in_place = file.is_some();
         let file = seekable(stream, file)?;
-        let builder = guarded(|| ParquetRecordBatchReaderBuilder::try_new(file))?;
-        let groups = builder.metadata().row_groups();
-        let per_row = |bytes: i64, rows: i64| bytes as f64 / rows.max(1) as f64;
-        let widest = groups.iter().map(|group| per_row(group.total_byte_size(), group.num_rows()));
-        let rows = (page_bytes as f64 / widest.fold(1.0, f64::max)) as usize;
-        if let (true, Some(group)) = (in_place, groups.first()) {
-            bytes_per_row = per_row(group.compressed_size(), group.num_rows());
-        }
-        Box::new(guarded(|| builder.with_batch_size(rows.clamp(1, MAX_PAGE_ROWS)).build())?)
+        let reader = guarded(|| Parquet::open(file, page_bytes))?;
+        bytes_per_row = if in_place { reader.stored_bytes_per_row } else { 0.0 };
+        (reader.schema.clone(), Box::new(reader))
     } else if stream.magic()?.starts_with(b"ARROW1") {
         let file = meter.count(seekable(stream, file)?);
-        Box::new(guarded(|| FileReader::try_new(file, None))?)
+        let reader = guarded(|| FileReader::try_new(file, None))?;
+        (reader.schema(), Box::new(reader))
     } else {
-        Box::new(guarded(|| StreamReader::try_new(stream.bytes, None))?)
+        let reader = guarded(|| StreamReader::try_new(stream.bytes, None))?;
+        (reader.schema(), Box::new(reader))
     };
-    let rest = Some((RecordBatch::new_empty(batches.schema()), 1));
-    let meter = meter.clone();
-    Ok(Box::new(Columnar { batches, rest, row: 1, page_bytes, meter, bytes_per_row }))
+    Ok(Box::new(Columnar {
+        batches,
+        rest: Some((RecordBatch::new_empty(schema), 1)),
+        row: 1,
+        page_bytes,
+        max_record_bytes: settings.max_record_bytes.size(),
+        meter: meter.clone(),
+        bytes_per_row,
+    }))
 }
 
 /// Formats with their index at the end cannot be streamed, so a stream goes to a temporary file.
@@ -88,8 +89,12 @@ impl Columnar {
         if batch.num_columns() == 0 && batch.num_rows() > 0 {
             return Err(Error::bad_data("it has rows but no columns"));
         }
+        let bytes = Page::arrow("", batch.clone()).body().bytes();
+        if bytes / batch.num_rows().max(1) > self.max_record_bytes {
+            return Err(too_large(self.max_record_bytes).at("", self.row));
+        }
         // A page that is somewhat too large is better than two small ones.
-        let pages = Page::arrow("", batch.clone()).body().bytes() / (2 * self.page_bytes) + 1;
+        let pages = bytes / (2 * self.page_bytes) + 1;
         let rows = batch.num_rows().div_ceil(pages).min(1 << 20);
         Ok(Some((batch, rows)))
     }

@@ -8,6 +8,7 @@ pub(crate) mod kcat;
 mod letters;
 mod lines;
 mod list;
+mod parquet;
 mod stream;
 mod window;
 

@@ -24,6 +24,11 @@ pub(super) fn page_bytes(settings: &Input) -> usize {
     settings.page_bytes.size().clamp(1, MAX_PAGE_BYTES)
 }
 
+pub(super) fn too_large(limit: usize) -> Error {
+    let limit = ByteSize(limit as u64);
+    Error::bad_data(format!("the record is larger than {limit} (input.max_record_bytes)"))
+}
+
 impl Window {
     pub fn new(stream: Stream, settings: &Input) -> Self {
         let max_record_bytes = settings.max_record_bytes.size().max(1);
@@ -44,9 +49,7 @@ impl Window {
     pub fn grow(&mut self) -> Result<()> {
         let held = self.text.len();
         if held > self.max_record_bytes {
-            let limit = ByteSize(self.max_record_bytes as u64);
-            let message = format!("the record is larger than {limit} (input.max_record_bytes)");
-            return Err(self.fault(message));
+            return Err(too_large(self.max_record_bytes).at("", self.line));
         }
         let wanted = if held < self.page_bytes { self.page_bytes - held } else { held };
         self.read(wanted.min(self.max_record_bytes.saturating_add(1) - held))

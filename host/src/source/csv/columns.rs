@@ -9,7 +9,7 @@ use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
 use arrow_schema::{DataType, Field as ArrowField, Schema, SchemaRef};
 
 use super::NOT_UTF8;
-use super::split::{Dialect, Field, Row};
+use super::split::{Dialect, Field, Row, SHORT_FIELD};
 use crate::config::EmptyRows;
 use crate::page::{Error, Originals, Page, Result, Spelling, Syntax, Verdict};
 
@@ -59,7 +59,7 @@ impl Rows {
             let mut ends = Vec::with_capacity(rows);
             ends.push(0);
             Column {
-                values: Vec::with_capacity(roomy(bytes)),
+                values: Vec::with_capacity(roomy(bytes) + SHORT_FIELD),
                 ends,
                 nulls: NullBufferBuilder::new(rows),
             }
@@ -76,18 +76,10 @@ impl Rows {
         self.spans.len()
     }
 
-    /// Adds the row that starts at `at` in the page's text. `utf8` says that it is valid.
-    pub fn push(
-        &mut self,
-        table: &Table,
-        row: &Row,
-        fields: &[Field],
-        at: usize,
-        line: u64,
-        utf8: bool,
-    ) {
+    /// `utf8` says that the row's text is valid, on which the safety of `finish` rests.
+    pub fn push(&mut self, table: &Table, row: &Row, fields: &[Field], line: u64, utf8: bool) {
         let reject = |reason: String| Some(Verdict::Reject(reason));
-        let empty = row.size + 1 == row.width;
+        let empty = row.end - row.start + 1 == row.width;
         let verdict = if empty && (table.empty_rows == EmptyRows::Skip || row.width != table.width)
         {
             Some(Verdict::Skip)
@@ -117,7 +109,7 @@ impl Rows {
             }
         }
         self.lines.push(line);
-        self.spans.push(at..at + row.size);
+        self.spans.push(row.start..row.end);
     }
 
     /// `text` is what the rows were split from.
@@ -129,11 +121,13 @@ impl Rows {
         table.last_sizes = (sizes, self.len());
         let array = |mut column: Column| {
             let ends = OffsetBuffer::new(column.ends.into());
-            let text = StringArray::try_new(ends, column.values.into(), column.nulls.finish())?;
-            Ok(Arc::new(text) as ArrayRef)
+            let (values, nulls) = (column.values.into(), column.nulls.finish());
+            // SAFETY: there is an end and a null flag for each row, and the ends lie in `values`.
+            // Each value is UTF-8: it is from a valid row, less only some ASCII bytes.
+            Arc::new(unsafe { StringArray::new_unchecked(ends, values, nulls) }) as ArrayRef
         };
-        let batch = (self.columns.into_iter().map(array).collect::<Result<_, _>>())
-            .and_then(|arrays| RecordBatch::try_new(table.schema.clone(), arrays))
+        let arrays = self.columns.into_iter().map(array).collect();
+        let batch = RecordBatch::try_new(table.schema.clone(), arrays)
             .map_err(|error| Error::bad_data(error.to_string()))?;
 
         let mut page = Page::arrow("", batch);

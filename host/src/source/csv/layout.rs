@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::split::{Dialect, Field, split};
+use super::split::{Dialect, Field, Splitter};
 use crate::page::{Error, Result};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -44,19 +44,20 @@ pub(super) struct Layout {
 
 impl Layout {
     pub fn new(text: &[u8], ended: bool, dialect: Dialect, skip_rows: Option<usize>) -> Self {
-        let (mut rows, mut fields, mut at) = (Vec::new(), Vec::new(), 0);
+        let (mut rows, mut at) = (Vec::new(), 0);
+        let mut splitter = Splitter::new(text, ended, dialect, MAX_COLUMNS);
         let mut wanted = SAMPLE_ROWS.saturating_add(skip_rows.unwrap_or(0));
         while at < text.len()
             && rows.len() < wanted
-            && let Some(row) = split(&text[at..], ended, dialect, MAX_COLUMNS, &mut fields)
+            && let Some(row) = splitter.row(at)
         {
             let cell = |field: &Field| {
                 let mut cell = Vec::new();
                 field.append_to(&mut cell);
                 cell
             };
-            at += row.next;
-            let cells = fields.iter().map(cell).collect();
+            at = row.next;
+            let cells = splitter.fields.iter().map(cell).collect();
             rows.push(SampleRow { cells, width: row.width, next: at, lines: row.lines });
             if row.width > MAX_COLUMNS {
                 wanted = 0;

@@ -2,14 +2,17 @@
 
 mod columns;
 mod layout;
+mod marks;
 mod split;
+
+use simdutf8::compat::from_utf8;
 
 use super::{Pages, Window};
 use crate::config::{EmptyRows, Format, Input};
 use crate::page::{Error, Page, Result};
 use columns::{Rows, Table};
 use layout::{Layout, MAX_COLUMNS};
-use split::{Dialect, split};
+use split::{Dialect, Splitter};
 
 /// The same for any page size, so that the layout does not depend on it.
 const SAMPLE_BYTES: usize = 64 << 10;
@@ -70,22 +73,21 @@ impl Csv {
     /// Takes the whole rows that the window holds, up to a page.
     fn split(&mut self) -> Result<Page> {
         let Self { window, table, .. } = self;
-        let (mut rows, mut fields, mut at) = (Rows::new(table), Vec::new(), 0);
-        let text = &window.text[..];
-        let valid = str::from_utf8(text).map_or_else(|error| error.valid_up_to(), str::len);
+        let (mut rows, mut at, text) = (Rows::new(table), 0, &window.text[..]);
+        let mut splitter = Splitter::new(text, window.ended, table.dialect, table.width);
+        let valid = from_utf8(text).map_or_else(|error| error.valid_up_to(), str::len);
         while at < text.len().min(window.page_bytes())
             && rows.len() * table.width < MAX_PAGE_CELLS
-            && let Some(row) =
-                split(&text[at..], window.ended, table.dialect, table.width, &mut fields)
+            && let Some(row) = splitter.row(at)
         {
-            let end = at + row.size;
+            let row_text = &text[at..row.end];
             // A blank line is a value only where a row has a single field.
-            if table.width == 1 || row.width > 1 || !text[at..end].trim_ascii().is_empty() {
-                let utf8 = end <= valid || str::from_utf8(&text[at..end]).is_ok();
-                rows.push(table, &row, &fields, at, window.line, utf8);
+            if table.width == 1 || row.width > 1 || !row_text.trim_ascii().is_empty() {
+                let utf8 = row.end <= valid || from_utf8(row_text).is_ok();
+                rows.push(table, &row, &splitter.fields, window.line, utf8);
             }
             window.line += row.lines;
-            at += row.next;
+            at = row.next;
         }
         rows.finish(table, window.take(at))
     }
@@ -167,13 +169,15 @@ pub(super) fn page_of(
 ) -> Result<Page> {
     let dialect = Dialect { delimiter: delimiter_byte(delimiter)?, skip_spaces };
     let mut table = Table::new(dialect, names.to_vec(), EmptyRows::Keep);
-    let (mut rows, mut fields, mut at) = (Rows::new(&table), Vec::new(), 0);
+    let (mut rows, text, mut at) = (Rows::new(&table), records.concat(), 0);
     for record in records {
-        let row = split(record, true, table.dialect, table.width, &mut fields)
-            .filter(|row| row.next == record.len())
-            .ok_or_else(|| Error::bad_data("a record from here on is not one whole CSV row"))?;
-        rows.push(&table, &row, &fields, at, 0, str::from_utf8(record).is_ok());
-        at += record.len();
+        let end = at + record.len();
+        let mut splitter = Splitter::new(&text[..end], true, dialect, table.width);
+        let row = splitter.row(at).filter(|row| row.next == end);
+        let row =
+            row.ok_or_else(|| Error::bad_data("a record from here on is not one whole CSV row"))?;
+        rows.push(&table, &row, &splitter.fields, 0, from_utf8(record).is_ok());
+        at = end;
     }
-    rows.finish(&mut table, records.concat())
+    rows.finish(&mut table, text)
 }

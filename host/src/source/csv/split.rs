@@ -1,9 +1,12 @@
-//! Finds the fields of a CSV row.
+//! Finds the fields of CSV rows.
 //!
 //! The libraries do not serve here: `csv` cannot tell `""` from an empty field, and `simd-csv`
 //! takes the quote in `5" pipe` for the start of a quoted field and joins the rows that follow.
 
-use memchr::{memchr, memchr3};
+use super::marks::Marks;
+
+/// A field up to this size is copied as a whole block, which needs no call and no loop.
+pub(super) const SHORT_FIELD: usize = 48;
 
 #[derive(Clone, Copy)]
 pub(super) struct Dialect {
@@ -14,32 +17,48 @@ pub(super) struct Dialect {
 
 #[derive(Clone, Copy)]
 pub(super) struct Field<'a> {
-    /// Without its enclosing quotes.
-    text: &'a [u8],
+    /// The field without its enclosing quotes, and all the text that follows.
+    onward: &'a [u8],
+    size: usize,
     quoted: bool,
     doubled_quotes: bool,
 }
 
 impl Field<'_> {
     pub fn is_null(&self) -> bool {
-        self.text.is_empty() && !self.quoted
+        self.size == 0 && !self.quoted
     }
 
-    pub fn append_to(&self, value: &mut Vec<u8>) {
-        let mut text = self.text;
-        while self.doubled_quotes
-            && let Some(quote) = memchr(b'"', text)
-        {
-            value.extend_from_slice(&text[..=quote]);
-            text = &text[quote + 2..];
+    #[inline]
+    pub fn append_to(&self, values: &mut Vec<u8>) {
+        let start = values.len();
+        match self.onward.first_chunk::<SHORT_FIELD>() {
+            Some(block) if self.size <= SHORT_FIELD => values.extend_from_slice(block),
+            _ => values.extend_from_slice(&self.onward[..self.size]),
         }
-        value.extend_from_slice(text);
+        let mut size = self.size;
+        if self.doubled_quotes {
+            size = undouble(&self.onward[..size], &mut values[start..]);
+        }
+        values.truncate(start + size);
     }
 }
 
+/// Copies `text` without every second quote, and gives the size of the copy.
+fn undouble(text: &[u8], copy: &mut [u8]) -> usize {
+    let mut quotes = 0;
+    for (index, &byte) in text.iter().enumerate() {
+        // The second quote of a pair lands on the first.
+        quotes += usize::from(byte == b'"');
+        copy[index - quotes / 2] = byte;
+    }
+    text.len() - quotes / 2
+}
+
 pub(super) struct Row {
-    /// Without the line ending.
-    pub size: usize,
+    pub start: usize,
+    /// Before the line ending.
+    pub end: usize,
     /// Where the next row starts.
     pub next: usize,
     /// How many lines it covers.
@@ -50,61 +69,79 @@ pub(super) struct Row {
     pub stray_text: bool,
 }
 
-/// Splits the row at the start of `text`, keeping at most `keep` fields. Gives None when the row's
-/// end is not in `text`; if nothing follows (`ended`), that means a quote is never closed.
-pub(super) fn split<'a>(
+pub(super) struct Splitter<'a> {
     text: &'a [u8],
+    /// Nothing follows `text`.
     ended: bool,
-    Dialect { delimiter, skip_spaces }: Dialect,
+    dialect: Dialect,
+    marks: Marks<'a>,
+    /// The fields of the last row, up to `keep` of them.
+    pub fields: Vec<Field<'a>>,
     keep: usize,
-    fields: &mut Vec<Field<'a>>,
-) -> Option<Row> {
-    fields.clear();
-    let mut row = Row { size: 0, next: 0, lines: 1, width: 0, stray_text: false };
-    let mut at = 0;
-    loop {
-        while skip_spaces && text.get(at) == Some(&b' ') {
-            at += 1;
-        }
-        let quoted = text.get(at) == Some(&b'"');
-        let mut field = Field { text: &[], quoted, doubled_quotes: false };
-        if quoted {
-            let start = at + 1;
-            at = start;
-            loop {
-                at += memchr3(b'"', b'\n', b'\r', &text[at..])? + 1;
-                match (text[at - 1], text.get(at)) {
-                    (b'"', Some(b'"')) => (at, field.doubled_quotes) = (at + 1, true),
-                    (b'"', _) => break,
-                    (b'\r', Some(b'\n')) => {}
-                    _ => row.lines += 1,
-                }
+}
+
+impl<'a> Splitter<'a> {
+    pub fn new(text: &'a [u8], ended: bool, dialect: Dialect, keep: usize) -> Self {
+        let marks = Marks::new(text, dialect.delimiter);
+        Self { text, ended, dialect, marks, fields: Vec::new(), keep }
+    }
+
+    /// Gives None when the row's end is not in the text. If that has ended, a quote is never closed.
+    pub fn row(&mut self, start: usize) -> Option<Row> {
+        let (text, Dialect { delimiter, skip_spaces }) = (self.text, self.dialect);
+        self.fields.clear();
+        let mut row = Row { start, end: 0, next: 0, lines: 1, width: 0, stray_text: false };
+        let mut at = start;
+        loop {
+            while skip_spaces && text.get(at) == Some(&b' ') {
+                at += 1;
             }
-            field.text = &text[start..at - 1];
+            let mut field =
+                Field { onward: &text[at..], size: 0, quoted: false, doubled_quotes: false };
+            let end = if text.get(at) == Some(&b'"') {
+                let close = self.closing_quote(at + 1, &mut field, &mut row)?;
+                (field.onward, field.size, field.quoted) = (&text[at + 1..], close - at - 1, true);
+                let end = self.field_end(close + 1)?;
+                row.stray_text |= end > close + 1;
+                end
+            } else {
+                let end = self.field_end(at)?;
+                field.size = end - at;
+                end
+            };
+            if row.width < self.keep {
+                self.fields.push(field);
+            }
+            row.width += 1;
+            at = end + 1;
+            row.next = match text[end..] {
+                [first, ..] if first == delimiter => continue,
+                [b'\r'] if !self.ended => return None,
+                [b'\r', b'\n', ..] => end + 2,
+                [] => end,
+                _ => end + 1,
+            };
+            row.end = end;
+            return Some(row);
         }
-        let end = match memchr3(delimiter, b'\n', b'\r', &text[at..]) {
-            Some(size) => at + size,
-            None if ended => text.len(),
-            None => return None,
-        };
-        if quoted {
-            row.stray_text |= end > at;
-        } else {
-            field.text = &text[at..end];
+    }
+
+    #[inline]
+    fn field_end(&mut self, at: usize) -> Option<usize> {
+        self.marks.next_end(at).or(self.ended.then_some(self.text.len()))
+    }
+
+    #[inline]
+    fn closing_quote(&mut self, mut at: usize, field: &mut Field, row: &mut Row) -> Option<usize> {
+        loop {
+            let mark = self.marks.next_in_quotes(at)?;
+            at = mark + 1;
+            match (self.text[mark], self.text.get(at)) {
+                (b'"', Some(b'"')) => (at, field.doubled_quotes) = (at + 1, true),
+                (b'"', _) => return Some(mark),
+                (b'\r', Some(b'\n')) => {}
+                _ => row.lines += 1,
+            }
         }
-        if row.width < keep {
-            fields.push(field);
-        }
-        row.width += 1;
-        at = end + 1;
-        row.next = match text[end..] {
-            [first, ..] if first == delimiter => continue,
-            [b'\r'] if !ended => return None,
-            [b'\r', b'\n', ..] => end + 2,
-            [] => end,
-            _ => end + 1,
-        };
-        row.size = end;
-        return Some(row);
     }
 }
