@@ -10,11 +10,12 @@ DIR ?= target/standin
 WASM := target/snowsink.wasm
 AZURITE := target/azurite/installed
 GUEST := --package snowsink-guest --target wasm32-wasip2
+TEST_SINK := --package test-sink --target wasm32-wasip2
 SIMD := CARGO_TARGET_WASM32_WASIP2_RUSTFLAGS=-Ctarget-feature=+simd128
 
 NODE := examples/node/node_modules/.package-lock.json
 
-.PHONY: build wasm dist demo test lint standin bench wasm-target
+.PHONY: build wasm test-sink soak dist demo test lint standin bench wasm-target
 
 # target/release/snowsink, with its component inside.
 build: wasm-target
@@ -25,6 +26,11 @@ wasm: wasm-target
 	$(SIMD) cargo build --locked --profile component --target-dir target/guest $(GUEST)
 	cp target/guest/wasm32-wasip2/component/snowsink_guest.wasm $(WASM)
 
+# A second sink, for the tests of the sandbox.
+test-sink: wasm-target
+	$(SIMD) cargo build --locked --profile component --target-dir target/guest $(TEST_SINK)
+	cp target/guest/wasm32-wasip2/component/test_sink.wasm target/test-sink.wasm
+
 dist: build wasm
 	scripts/dist
 
@@ -32,7 +38,7 @@ demo: build $(VENV)/installed
 	PYTHONPATH=tests $(VENV)/bin/python examples/demo.py
 
 # The packages are tested one by one, so that each keeps the features that it is built with.
-test: lint dist $(AZURITE) $(NODE)
+test: lint dist test-sink $(AZURITE) $(NODE)
 	cargo test --release --locked --package snowsink-guest --package snowsink-fuzz
 	cargo test --release --locked --package snowsink
 	$(VENV)/bin/pytest --numprocesses 2 --dist loadgroup $(ARGS)
@@ -45,11 +51,16 @@ lint: wasm $(VENV)/installed
 	$(VENV)/bin/mypy
 	$(SIMD) cargo clippy --release --locked $(GUEST) -- -D warnings
 	$(SIMD) cargo clippy --release --locked $(GUEST) --features host-crypto -- -D warnings
+	$(SIMD) cargo clippy --release --locked $(TEST_SINK) -- -D warnings
 	SNOWSINK_COMPONENT=$(CURDIR)/$(WASM) \
 		cargo clippy --release --locked --workspace --all-targets -- -D warnings
 
 standin: $(VENV)/installed
 	PYTHONPATH=tests exec $(VENV)/bin/python -m standin $(DIR)
+
+# 200 tenants for five minutes. `make soak ARGS=--help` lists the options.
+soak: build $(VENV)/installed
+	$(VENV)/bin/python tests/soak.py $(ARGS)
 
 # `make bench ARGS=--help` lists the options.
 bench: build wasm $(NODE) $(BENCH_VENV)/installed
