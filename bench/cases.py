@@ -81,6 +81,7 @@ SETS = {
         Case("hosts", "events.jsonl", own=HOSTS),
         # wasmtime-py cannot be given the stage's CA, so it has to stage in a work table.
         Case("hosts-insert", "tenth.jsonl", "--method insert", own=(*HOSTS, "python")),
+        Case("serve", "events.jsonl", own=("snowsink", "serve")),
         Case("hosts-arrow", "events.arrow", own=("snowsink", "library", "parts")),
     ],
     "width": [

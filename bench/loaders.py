@@ -101,6 +101,11 @@ def parts(build: Build, case: Case, source: Path) -> list[str]:
     return [sys.executable, "-m", "bench.parts", *arguments]
 
 
+def serve(build: Build, case: Case, source: Path) -> list[str]:
+    arguments = [str(build.binary), host_config(build, case), str(source)]
+    return [sys.executable, "-m", "bench.serve", *arguments]
+
+
 def node(build: Build, case: Case, source: Path) -> list[str]:
     arguments = [str(ROOT / "target/node"), host_config(build, case), str(source)]
     return ["node", str(ROOT / "examples/node/load.js"), *arguments]
@@ -119,6 +124,7 @@ OWN: dict[str, Callable[[Build, Case, Path], list[str]]] = {
     "snowsink.wasm": lambda build, case, source: load(build, case, source, build.wasi_only),
     "library": library,
     "parts": parts,
+    "serve": serve,
     "node": node,
     "python": python,
 }
