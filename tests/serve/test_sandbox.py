@@ -20,10 +20,7 @@ class Webhook(BaseHTTPRequestHandler):
         self.server.connections += 1
 
     def do_POST(self):
-        body = b""
-        while "Transfer-Encoding" in self.headers and (size := int(self.rfile.readline(), 16)):
-            body += self.rfile.read(size + 2)[:-2]
-        self.server.bodies.append(body)
+        self.server.bodies.append(self.rfile.read(int(self.headers.get("Content-Length", 0))))
         self.send_response(307 if self.path == "/redirect" else 200)
         self.send_header("Location", "/redirected")
         self.send_header("Connection", "close")

@@ -19,6 +19,10 @@ def stall(standin, table):
     return standin.inject(faults.Hold(), when=is_commit, times=None)
 
 
+def provided_by(provider, **sink):
+    return {"auth": {"p": provider}, "sink": {"auth": {"ref": "p", "config": None}} | sink}
+
+
 def test_a_token_opens_its_own_tenant_and_nothing_else(server, standin):
     server.add("a", previous_token="the-token-before-this-one")
     server.add("b")
@@ -59,14 +63,18 @@ def test_a_config_gets_nothing_of_the_host_without_a_grant(server, standin, tmp_
     secret, touched = tmp_path / "secret", tmp_path / "touched"
     secret.write_text("host-secret")
     server.env["SECRET"] = "host-secret"
-    command = {"type": "command", "config": {"command": [sys.executable, "-c", "print(1)"]}}
-    by_ref = {"auth": {"ref": "p", "type": None, "config": None}}
+    touch = f"open({str(touched)!r}, 'w')"
+    command = {"type": "command", "config": {"command": [sys.executable, "-c", touch]}}
+    token_file = {"type": "file", "config": {"path": str(secret)}}
+    oauth = {"type": "oauth2", "config": {"token_url": standin.url, "client_id": "id"}}
     jq = {"grant": {"expressions": True}}
     cases = [
         ({"sink": {"table": "${env:SECRET}"}}, {}, "SECRET is not set"),
         ({"sink": {"table": f"${{file:{secret}}}"}}, {}, "not allowed to name files"),
         ({"sink": {"auth": {"config": {"private_key_file": str(secret)}}}}, {}, "name files"),
-        ({"sink": by_ref, "auth": {"p": command}}, {"grant": {"files": True}}, "not allowed"),
+        (provided_by(command), {"grant": {"files": True}}, "not allowed to run commands"),
+        (provided_by(token_file), {}, "not allowed to name files"),
+        (provided_by(oauth, endpoint=None), {"grant": {"endpoint": False}}, "not an allowed host"),
         ({"sink": {"table": "${! .to }"}}, {}, "not allowed to use jq"),
         ({"batching": {"processors": ["."]}}, {}, "not allowed to use jq"),
         ({"sink": {"table": "${! env.SECRET }"}}, jq, "env is not defined"),
@@ -101,8 +109,10 @@ def test_grants_give_variables_files_and_commands(server, db, standin, tmp_path)
     server.add("a", login("${env:MINE}"), grant={"variables": ["MINE"]})
     server.add("b", login("${env:THEIRS}"), grant={"variables": ["MINE"]})
     server.add("c", login("${file:pat}"), grant={"files": True})
+    command = {"command": [sys.executable, "-c", f"print({standin.token!r})"]}
+    server.add("d", provided_by({"type": "command", "config": command}), grant={"commands": True})
     server.start()
-    assert [server.post(name, ROW).status for name in "abc"] == [200, 500, 200]
+    assert [server.post(name, ROW).status for name in "abcd"] == [200, 500, 200, 200]
 
 
 @pytest.mark.parametrize("quota", [{"queued_requests": 2}, {"queued_size": 25}])

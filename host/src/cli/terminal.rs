@@ -56,7 +56,7 @@ pub(super) fn warnings() -> Vec<String> {
 pub(super) fn start_logging(verbose: u8, structured: bool) {
     // Other crates log headers and URLs, so only this one is heard, at any level.
     let level = if verbose > 0 { Level::DEBUG } else { Level::INFO };
-    let json = || tracing_subscriber::fmt::layer().json().flatten_event(true).with_span_list(false);
+    let json = || tracing_subscriber::fmt::layer().json().flatten_event(true);
     let log = match structured {
         true => json().with_target(false).with_writer(io::stderr).boxed(),
         false => Log.boxed(),

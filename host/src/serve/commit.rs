@@ -15,6 +15,7 @@ use crate::pipeline::Pipeline;
 type Again = Vec<Vec<Job>>;
 
 pub(super) struct Lander<'a> {
+    pub tenant: &'a str,
     pub pipeline: &'a mut Pipeline,
     pub setup: &'a Arc<Setup>,
     pub metrics: &'a Metrics,
@@ -87,7 +88,8 @@ impl Lander<'_> {
                 self.metrics.rows.inc_by(receipt.rows);
                 self.metrics.bytes.inc_by(taken.iter().map(|job| job.submission.size).sum());
                 let ms = started.elapsed().as_millis() as u64;
-                tracing::info!(requests = taken.len(), rows = receipt.rows, ms, "committed");
+                let (requests, rows) = (taken.len(), receipt.rows);
+                tracing::info!(tenant = self.tenant, requests, rows, ms, "committed");
                 taken.into_iter().for_each(|job| job.succeed(false));
                 again
             }
@@ -129,6 +131,7 @@ impl Lander<'_> {
         // Any other message may quote a record.
         let is_about_access = matches!(error.kind, ErrorKind::Auth | ErrorKind::Unavailable);
         tracing::warn!(
+            tenant = self.tenant,
             requests = jobs.len(),
             error = refusal.error,
             code = refusal.code.as_deref(),

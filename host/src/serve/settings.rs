@@ -83,6 +83,7 @@ pub(super) struct Terms {
 pub(super) struct Grant {
     pub variables: Vec<String>,
     pub files: bool,
+    pub commands: bool,
     pub endpoint: bool,
     /// jq runs in the host, where nothing caps its time or memory.
     pub expressions: bool,

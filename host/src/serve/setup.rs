@@ -94,5 +94,5 @@ fn has_expressions(sink: &Sink, config: &Config) -> bool {
 fn access(grant: &Grant) -> Access {
     let mut variables = Access::owner().variables;
     variables.retain(|name, _| grant.variables.contains(name));
-    Access { variables, files: grant.files, commands: false }
+    Access { variables, files: grant.files, commands: grant.commands }
 }

@@ -8,7 +8,6 @@ use std::sync::{Arc, RwLock};
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tracing::Instrument;
 
 use super::admission::{Admission, Pool};
 use super::metrics::Metrics;
@@ -132,6 +131,7 @@ impl Tenants {
             leaving: self.draining.child_token(),
         };
         let worker = Worker {
+            tenant: name.to_owned(),
             plan: tenant.plan.subscribe(),
             inbox,
             turns: self.turns.clone(),
@@ -139,7 +139,7 @@ impl Tenants {
             leaving: tenant.leaving.clone(),
             interrupt: self.interrupt.clone(),
         };
-        self.workers.spawn(worker.run().instrument(tracing::info_span!("worker", tenant = name)));
+        self.workers.spawn(worker.run());
         Arc::new(tenant)
     }
 

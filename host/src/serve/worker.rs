@@ -36,6 +36,7 @@ pub(super) struct Turns {
 }
 
 pub(super) struct Worker {
+    pub tenant: String,
     pub plan: watch::Receiver<Plan>,
     pub inbox: mpsc::UnboundedReceiver<Job>,
     pub turns: Arc<Turns>,
@@ -149,7 +150,7 @@ impl Worker {
             }
         }
         let Session { pipeline, setup, .. } = session;
-        let mut lander = Lander { pipeline, setup, metrics: &self.metrics };
+        let mut lander = Lander { tenant: &self.tenant, pipeline, setup, metrics: &self.metrics };
         groups.push_back(batch.jobs);
         while let Some(jobs) = groups.pop_front() {
             let mut landing = pin!(lander.land(jobs));
@@ -196,7 +197,7 @@ impl Worker {
             // Every commit has been waited for, so there is no failure left to report.
             session.pipeline.close().await.ok();
             self.metrics.active.set(0);
-            tracing::info!("instances closed");
+            tracing::info!(tenant = self.tenant, "instances closed");
         }
     }
 }
