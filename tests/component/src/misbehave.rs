@@ -31,11 +31,12 @@ pub fn as_told(config: &Value) -> Result<(), String> {
         "hoard_replies" => hoard(|| post(target, b"")),
         // These bytes lie in the host's memory, not in the instance's.
         "hoard_bodies" => hoard(|| {
-            let body = OutgoingRequest::new(Fields::new()).body().expect("it is taken once");
+            let request = OutgoingRequest::new(Fields::new());
+            let body = request.body().expect("it is taken once");
             let stream = body.write().expect("it is taken once");
             let room = stream.check_write().map_err(|error| error.to_string())?;
             stream.write(&vec![1; MIB.min(room as usize)]).map_err(|error| error.to_string())?;
-            Ok((stream, body))
+            Ok((stream, body, request))
         }),
         "read_file" => std::fs::read(target).map(drop).map_err(|error| error.to_string()),
         "read_variables" => std::env::vars().next().map(drop).ok_or_else(|| "none".to_owned()),
