@@ -202,6 +202,11 @@ class StandIn:
         """Overrides in the reply to PUT, such as the `creds` and `endPoint` of another server."""
         return self._account.store.stage_info
 
+    def stage_secrets(self) -> list[str]:
+        """The secret keys and tokens that have been issued for storage."""
+        issued = self._account.store.credentials
+        return [secret for one in issued for secret in (one.secret, one.token)]
+
     def skew_clock(self, seconds: float) -> None:
         """Moves the clock that judges a JWT and fills the Date header."""
         self._front.service.logins.clock_offset = seconds

@@ -2,8 +2,10 @@
 
 import json
 import re
+from base64 import b64decode
 from urllib.parse import quote
 
+import pyarrow as pa
 import pytest
 
 from standin import faults
@@ -24,11 +26,25 @@ def credentials(request):
         yield from (login.get("PASSWORD"), login.get("TOKEN"))
 
 
+def assert_none_in(text, standin, *more):
+    sent = {secret for request in standin.requests for secret in credentials(request) if secret}
+    assert len(sent) >= 3
+    key = standin.private_key_pem.splitlines()[1:-2]
+    for secret in [*sent, *key, *standin.stage_secrets(), standin.password, *more]:
+        assert secret not in text and quote(secret, safe="") not in text
+
+
 @pytest.mark.parametrize(
-    ("auth", "cloud"),
-    [("key_pair", "s3"), ("password", "azure"), ("pat", "gcs"), ("oauth", "gcs_presigned")],
+    ("auth", "cloud", "how"),
+    [
+        ("key_pair", "s3", "copy"),
+        ("password", "azure", "copy"),
+        ("pat", "gcs", "copy"),
+        ("oauth", "gcs_presigned", "copy"),
+        ("key_pair", "s3", "streaming"),
+    ],
 )
-def test_a_fault_at_any_request_shows_no_secret(snowsink, standin, identity, auth, cloud):
+def test_a_fault_at_any_request_shows_no_secret(snowsink, standin, identity, auth, cloud, how):
     standin.use_cloud(cloud)
     snowsink.config["sink"]["auth"] = standin.config(auth)["sink"]["auth"]
     if auth == "oauth":
@@ -38,7 +54,7 @@ def test_a_fault_at_any_request_shows_no_secret(snowsink, standin, identity, aut
 
     def load(expect=None):
         arguments = "-vvv", "--dead-letters", "letters"
-        outcome = snowsink.load(RECORDS, *arguments, method="copy", expect=expect)
+        outcome = snowsink.load(RECORDS, *arguments, method=how, expect=expect)
         return outcome.stdout + outcome.stderr
 
     shown = load(expect=0)
@@ -51,8 +67,20 @@ def test_a_fault_at_any_request_shows_no_secret(snowsink, standin, identity, aut
     assert "not json" in letters and "error: " in shown and " bytes out" in shown
 
     shown += letters + "".join(request.sql for request in standin.requests)
-    sent = {secret for request in standin.requests for secret in credentials(request) if secret}
-    assert len(sent) > 10
-    known = [*standin.private_key_pem.splitlines()[1:-2], standin.password, *identity.secrets]
-    for secret in [*sent, *known]:
-        assert secret not in shown and quote(secret, safe="") not in shown
+    assert_none_in(shown, standin, *identity.secrets)
+
+
+@pytest.mark.parametrize("cloud", ["s3", "azure", "gcs", "gcs_presigned"])
+def test_a_part_holds_no_secret(snowsink, standin, cloud):
+    standin.use_cloud(cloud)
+    options = "--config", snowsink.configure(table="T", method="copy")
+    load = snowsink.run("part", "begin", *options).report["load"]
+    table, stream = pa.table({"id": [1]}), pa.BufferOutputStream()
+    with pa.ipc.new_stream(stream, table.schema) as writer:
+        writer.write_table(table)
+    written = snowsink.spawn("part", "write", load, 0, *options).wait(
+        stdin=bytes(stream.getvalue())
+    )
+    (part,) = (b64decode(part).decode("latin-1") for part in written.report["parts"])
+    assert standin.uploads[0].path.rpartition("/")[2] in part
+    assert_none_in(part, standin)

@@ -133,11 +133,12 @@ def test_each_source_beats_those_below_it(snowsink, standin, load, connect, conn
     assert schema("--set", "sink.schema=FLAG_S") == "FLAG_S"
 
 
-def test_an_env_file_alone_is_a_config(snowsink, standin, db, load, variables):
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_an_env_file_alone_is_a_config(snowsink, standin, db, load, variables, ending):
     auth = json.dumps(standin.config("oauth")["sink"]["auth"])
     lines = [f"export {name}={value}" for name, value in variables.items()]
     lines += ["# a comment", "OTHER=not ours", f"SNOWFLAKE_AUTH='{auth}'", "SNOWFLAKE_TABLE=events"]
-    snowsink.file("prod.env", "\ufeff" + "\r\n".join([*lines, "SNOWFLAKE_BATCH_SIZE=1000 "]))
+    snowsink.file("prod.env", "\ufeff" + ending.join([*lines, "SNOWFLAKE_BATCH_SIZE=1000 "]))
     assert "prod.env, line 6" in load("--env-file", "prod.env").stderr
     assert db.rows("EVENTS") == LOADED
 
@@ -158,7 +159,7 @@ def test_a_secret_takes_no_user_from_another_login(snowsink, load, connect, conn
 def test_a_stray_password_does_not_go_to_a_configs_account(snowsink, standin, db, load):
     write_config(snowsink)
     snowsink.env |= {"SNOWFLAKE_USER": "OTHER", "SNOWFLAKE_PASSWORD": "hunter2"}
-    assert "no SNOWFLAKE_ACCOUNT beside it" in load().stderr
+    assert "names no account" in load().stderr
     assert db.rows() == LOADED
     assert not any(b"hunter2" in request.body for request in standin.requests)
 
@@ -185,6 +186,27 @@ def test_a_named_connection_is_never_overruled_in_silence(snowsink, connect, con
     connect(prod=connection | {"account": "prod", "password": "x"})
     refused = snowsink.run("validate", "--json", "--connection", "prod", expect=Exit.CONFIG)
     refused.names("the config file and the connection `prod`", "different accounts")
+
+
+def test_a_named_connection_keeps_its_own_login(snowsink, standin, db, load, connect, connection):
+    snowsink.file("snowsink.yaml", "sink: {auth: {type: pat, config: {token: hunter2}}}")
+    connect(prod=connection | {"password": standin.password})
+    assert "names no account" in load("--connection", "prod").stderr
+    assert db.rows() == LOADED
+
+
+def test_the_default_login_does_not_go_to_a_configs_endpoint(
+    snowsink, standin, connect, connection
+):
+    snowsink.file("snowsink.yaml", f"sink: {{endpoint: '{standin.url}'}}")
+    connect(default=connection | {"password": standin.password})
+    snowsink.run("validate", "--json", expect=Exit.CONFIG).names("account", "snowsink init")
+
+
+def test_a_dry_run_goes_on_without_a_browser_login(standin, load, connect, connection):
+    connect(default=connection | {"authenticator": "externalbrowser"})
+    assert "externalbrowser" in load("--dry-run").stderr and standin.requests == []
+    load("--dry-run", "--connection", "default", expect=Exit.CONFIG)
 
 
 def test_a_complete_config_needs_no_default_connection(snowsink):

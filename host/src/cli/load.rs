@@ -89,18 +89,22 @@ pub(super) async fn run(arguments: Arguments, options: &Options) -> ExitCode {
 }
 
 async fn load(arguments: Arguments, options: &Options, slot: &mut Option<Pipeline>) -> Result<()> {
-    let config = config(&arguments, options)?;
-    let mut inputs = arguments.inputs;
+    let mut inputs = arguments.inputs.clone();
     if inputs.is_empty() {
         if std::io::stdin().is_terminal() {
             return Err(Error::config("name a file or a folder to load, or pipe records in"));
         }
         inputs.push(STDIN.into());
     }
-    let (sandbox, policy) = (options.sandbox()?, Policy::of_owner(&config));
-    let sink = match arguments.dry_run {
-        true => Sink::dry_run(&sandbox, &config, &policy).await?,
-        false => Sink::new(&sandbox, &config, &policy).await?,
+    let (config, sink) = match open(&arguments, options).await {
+        // A dry run needs no account, so a default connection that cannot be used does not stop it.
+        Err(error) if arguments.dry_run => {
+            let options = Options { skip_default_connection: true, ..options.clone() };
+            let opened = open(&arguments, &options).await.or(Err(error.clone()))?;
+            tracing::warn!("the default connection is left out: {error}");
+            opened
+        }
+        opened => opened?,
     };
     let pipeline = slot.insert(Pipeline::new(sink, &config)?);
     let feed = Feed::new(inputs, &config, pipeline)?;
@@ -108,6 +112,15 @@ async fn load(arguments: Arguments, options: &Options, slot: &mut Option<Pipelin
     signals::escalate(feed.stop().into_iter().chain([pipeline.interrupt()]).collect());
     let _progress = terminal::Progress::start(feed.size(), feed.meter());
     feed.run(pipeline).await
+}
+
+async fn open(arguments: &Arguments, options: &Options) -> Result<(Config, Sink)> {
+    let config = config(arguments, options)?;
+    let sink = match arguments.dry_run {
+        true => Sink::dry_run(&options.sandbox()?, &config, &Policy::of_owner(&config)).await?,
+        false => options.sink(&config).await?,
+    };
+    Ok((config, sink))
 }
 
 fn config(arguments: &Arguments, options: &Options) -> Result<Config> {

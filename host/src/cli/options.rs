@@ -6,11 +6,11 @@ use serde_json::Value;
 
 use crate::config::{Config, Document, Sources};
 use crate::page::Result;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Policy, Sandbox, Sink};
 
 pub(super) const DEFAULT_CONFIGS: [&str; 3] = ["snowsink.yaml", "snowsink.yml", "snowsink.json"];
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub(super) struct Options {
     /// The config file, YAML or JSON [default: ./snowsink.yaml]
@@ -19,6 +19,8 @@ pub(super) struct Options {
     /// A connection in Snowflake's connections.toml or config.toml
     #[arg(long, global = true, value_name = "NAME")]
     pub connection: Option<String>,
+    #[arg(skip)]
+    pub skip_default_connection: bool,
     /// A file of variables [default: .env beside the config file]
     #[arg(long, global = true, value_name = "FILE")]
     pub env_file: Option<PathBuf>,
@@ -47,11 +49,24 @@ impl Options {
         let sources = Sources {
             env_file: self.env_file.clone(),
             connection: self.connection.clone(),
+            skip_default_connection: self.skip_default_connection,
             assignments: self.set.clone(),
         };
         sources.resolve(document, |document| {
             let mut given = flags.into_iter().filter_map(|(path, value)| Some((path, value?)));
             given.try_for_each(|(path, value)| document.set(path, value))
+        })
+    }
+
+    /// The sink of a config that the owner of the process wrote.
+    pub async fn sink(&self, config: &Config) -> Result<Sink> {
+        let sink = Sink::new(&self.sandbox()?, config, &Policy::of_owner(config)).await;
+        sink.map_err(|mut error| {
+            if config.origins.is_empty() && error.message.starts_with("`account` is missing") {
+                error.message += "; `snowsink init` makes a config, and --connection reads one of \
+                                  Snowflake's CLI";
+            }
+            error
         })
     }
 

@@ -9,7 +9,7 @@ use super::{report, terminal};
 use crate::config::Config;
 use crate::page::Result;
 use crate::pipeline::{Feed, Pipeline};
-use crate::sandbox::{Policy, Sink};
+use crate::sandbox::Sink;
 
 pub(super) async fn run(options: &Options) -> ExitCode {
     let checked = async { check(options, &options.config(Vec::new())?).await }.await;
@@ -25,7 +25,7 @@ pub(super) async fn run(options: &Options) -> ExitCode {
 
 /// Makes the checks that a load starts with, but no request and no file. Also says what it found.
 pub(super) async fn check(options: &Options, config: &Config) -> Result<(Sink, String)> {
-    let sink = Sink::new(&options.sandbox()?, config, &Policy::of_owner(config)).await?;
+    let sink = options.sink(config).await?;
     let mut trial = config.clone();
     trial.dead_letters.path = trial.dead_letters.path.map(|_| "/dev/null".into());
     Feed::new(Vec::new(), &trial, &Pipeline::new(sink.clone(), &trial)?)?;

@@ -35,6 +35,8 @@ pub struct Sources {
     /// A connection in `connections.toml` or `config.toml`. By default, the default one, if the
     /// other sources lack an account or a login.
     pub connection: Option<String>,
+    /// Never read the default connection.
+    pub skip_default_connection: bool,
     /// `path=value` for [`Document::assign`]. These are made last, and as they stand.
     pub assignments: Vec<String>,
 }
@@ -118,8 +120,11 @@ impl Sources {
     }
 
     fn connection(&self, higher: &[Source], access: &Access) -> Result<Option<Source>> {
-        let has_account = higher.iter().any(|source| source.settings.contains_key("account"));
-        let is_settled = ADDRESS.into_iter().chain(["auth"]).any(|key| self.assigns(key))
+        let has = |key| higher.iter().any(|source| source.settings.contains_key(key));
+        let has_account = has("account");
+        let is_settled = self.skip_default_connection
+            || has("endpoint") && !has_account
+            || ADDRESS.into_iter().chain(["auth"]).any(|key| self.assigns(key))
             || higher.iter().any(|it| it.has_whole_login() || has_account && it.has_login());
         if self.connection.is_none() && is_settled {
             return Ok(None);
@@ -143,7 +148,7 @@ impl Sources {
             sink.extend(source.settings.clone());
         }
         sink.shift_remove("auth");
-        if let Some(holder) = holder(&sources).filter(|_| !self.assigns("auth")) {
+        if let Some(holder) = self.holder(&sources).filter(|_| !self.assigns("auth")) {
             origins.insert("auth", holder.name.clone());
             if holder.has_whole_login() {
                 sink.extend(holder.settings.get("auth").map(|auth| ("auth".into(), auth.clone())));
@@ -169,7 +174,7 @@ impl Sources {
         let is_foreign = |source: &Source| source.account.is_some() && source.account != account;
         let has_login = self.assigns("auth")
             || sources.iter().any(|source| !is_foreign(source) && source.has_login());
-        let asked_for = self.connection.as_ref().map(|_| sources.len() - 1);
+        let count = sources.len();
         for (index, source) in sources.iter_mut().enumerate().skip(home + 1) {
             if is_dsn {
                 source.settings.retain(|key, _| !CONTEXT.contains(&key.as_str()));
@@ -177,16 +182,14 @@ impl Sources {
             if !is_foreign(source) {
                 continue;
             }
-            let advice = match () {
-                () if asked_for == Some(index) => "remove one",
-                () if source.has_login() && !has_login => {
-                    "a login is not sent to another account, so give one beside the first"
-                }
-                () => {
-                    source.settings.retain(|key, _| key != "auth" && !ADDRESS.contains(&&**key));
-                    source.parts = Parts::default();
-                    continue;
-                }
+            let advice = if self.is_asked_for(index, count) {
+                "remove one"
+            } else if source.has_login() && !has_login {
+                "a login is not sent to another account, so give one beside the first"
+            } else {
+                source.settings.retain(|key, _| key != "auth" && !ADDRESS.contains(&key.as_str()));
+                source.parts = Parts::default();
+                continue;
             };
             let other = &source.name;
             return Err(Error::config(format!(
@@ -195,28 +198,29 @@ impl Sources {
         }
         Ok(())
     }
-}
 
-/// The source whose login is used.
-fn holder(sources: &[Source]) -> Option<&Source> {
-    let paired = sources.iter().find(|source| source.account.is_some() && source.has_login());
-    let mut holders = sources.iter().filter(|source| source.has_login());
-    // Other tools read SNOWFLAKE_PASSWORD and its like too, so alone it may be for any account.
-    let holder = holders.find(|source| match paired {
-        Some(paired) if source.account.is_none() && !source.has_whole_login() => {
-            tracing::warn!(
-                "the login in {} has no SNOWFLAKE_ACCOUNT beside it, so that of {} is used",
-                source.name,
-                paired.name
-            );
-            false
-        }
-        _ => true,
-    });
-    // With no secret anywhere, this one gives the best account of what is missing.
-    holder.or_else(|| {
-        sources.iter().rfind(|source| source.parts.is_begun() && source.account.is_some())
-    })
+    /// The source whose login is used.
+    fn holder<'a>(&self, sources: &'a [Source]) -> Option<&'a Source> {
+        let paired = sources.iter().position(|it| it.account.is_some() && it.has_login());
+        let may_displace = |source: &Source, paired: usize| {
+            // Other tools read SNOWFLAKE_PASSWORD and its like too, so it may be for any account.
+            let is_meant = source.has_whole_login() && !self.is_asked_for(paired, sources.len());
+            if source.account.is_none() && !is_meant {
+                let (stray, used) = (&source.name, &sources[paired].name);
+                tracing::warn!("the login in {stray} names no account, so that of {used} is used");
+            }
+            source.account.is_some() || is_meant
+        };
+        let mut holders = sources.iter().filter(|source| source.has_login());
+        let holder = holders.find(|source| paired.is_none_or(|at| may_displace(source, at)));
+        // With no secret anywhere, this one tells best what is missing.
+        holder.or_else(|| sources.iter().rfind(|it| it.parts.is_begun() && it.account.is_some()))
+    }
+
+    /// Whether a source is the connection that was named, which is the last.
+    fn is_asked_for(&self, index: usize, sources: usize) -> bool {
+        self.connection.is_some() && index + 1 == sources
+    }
 }
 
 /// Text that `${…}` must not be looked for in.
