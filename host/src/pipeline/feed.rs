@@ -24,6 +24,8 @@ pub struct Feed {
     cutter: Cutter,
     follow: bool,
     batched: bool,
+    /// Dead letters are off, and the mode allows them.
+    could_keep_letters: bool,
 }
 
 struct Cutter {
@@ -62,6 +64,7 @@ impl Feed {
             cutter,
             follow,
             batched,
+            could_keep_letters: config.dead_letters.path.is_none() && !sink.traits().whole_input,
         })
     }
 
@@ -82,9 +85,20 @@ impl Feed {
 
     pub async fn run(self, pipeline: &mut Pipeline) -> Result<()> {
         let (stop, follow) = (self.inputs.stop.clone(), self.follow);
+        let could_keep_letters = self.could_keep_letters;
         let _stops_the_reader = stop.clone().drop_guard();
         let fed = self.feed(pipeline).await;
-        let whole = pipeline.or_abort(fed).await?;
+        let whole = match fed {
+            Ok(Ok(whole)) => whole,
+            Ok(Err(unreadable)) => return Err(pipeline.abort(unreadable).await),
+            Err(cause) => {
+                let mut error = pipeline.abort(cause).await;
+                if error.kind == ErrorKind::BadData && error.at.is_some() && could_keep_letters {
+                    error.message += "; --dead-letters FILE keeps bad records and loads the rest";
+                }
+                return Err(error);
+            }
+        };
 
         let summary = pipeline.summary();
         if !whole && !follow {
@@ -97,9 +111,9 @@ impl Feed {
         Ok(())
     }
 
-    /// Says whether it reached the end of the input.
-    async fn feed(self, pipeline: &mut Pipeline) -> Result<bool> {
-        let Self { inputs, mut cutter, follow, batched } = self;
+    /// Says whether it reached the end of the input. The inner error is the reader's own.
+    async fn feed(self, pipeline: &mut Pipeline) -> Result<Result<bool>> {
+        let Self { inputs, mut cutter, follow, batched, .. } = self;
         let (stop, interrupt) = (inputs.stop.clone(), pipeline.interrupt());
         if follow {
             pipeline.commits.sweep();
@@ -133,11 +147,12 @@ impl Feed {
                 Event::Record(entries) => cutter.record(entries),
                 Event::Lookup(keys, reply) => _ = reply.send(pipeline.recorded(keys).await?),
                 Event::End(Err(error)) if error.kind == ErrorKind::Interrupted => break false,
-                Event::End(ended) => break ended.map(|()| true)?,
+                Event::End(Err(error)) => return Ok(Err(error)),
+                Event::End(Ok(())) => break true,
             }
         };
         pipeline.finish(cutter.checkpoint()).await?;
-        Ok(whole)
+        Ok(Ok(whole))
     }
 }
 

@@ -133,13 +133,6 @@ impl Writers {
                 if outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::BadData) {
                     outcome = Ok(Tally::default());
                 }
-            } else if let Err(error) = &mut outcome
-                && error.kind == ErrorKind::BadData
-                && !(desk.skip_bad || desk.sink.traits().whole_input)
-            {
-                error
-                    .message
-                    .push_str("; --dead-letters FILE keeps bad records and loads the rest");
             }
             Done { writer, sequence, outcome }
         });

@@ -135,7 +135,7 @@ impl From<reqwest::Error> for Failure {
             Some(rustls::Error::InvalidCertificate(_)) => HttpError::TlsCertificateError,
             Some(_) => HttpError::TlsProtocolError,
             // The type of this error is private to hyper-util.
-            None if cause.contains("proxy authentication") => HttpError::HttpRequestDenied,
+            None if cause.contains("proxy authorization") => HttpError::HttpRequestDenied,
             None => HttpError::ConnectionRefused,
         };
         let through = if error.proxy_url().is_some() { " (through the proxy)" } else { "" };

@@ -1,6 +1,7 @@
+//! The `readers` target of `scripts/fuzz`. As an example here, it shares the host's dependencies.
+
 #![no_main]
 
-#[path = "../../host/tests/readers/properties.rs"]
 mod properties;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| properties::check(input));
