@@ -1,5 +1,5 @@
 # Each target does its own set-up, given rustup's Rust, Python 3.11 or later, and make.
-# `make test` also needs Node.js 20 with npm, and Java 17, or later ones.
+# `make test-all` also needs git, openssl, Node.js 20 with npm, and Java 17, or later ones.
 
 PYTHON ?= python3
 VENV ?= .venv
@@ -15,7 +15,7 @@ SIMD := CARGO_TARGET_WASM32_WASIP2_RUSTFLAGS=-Ctarget-feature=+simd128
 
 NODE := examples/node/node_modules/.package-lock.json
 
-.PHONY: build wasm test-sink soak dist demo test lint standin bench wasm-target
+.PHONY: build wasm test-sink soak dist demo test test-all lint standin bench wasm-target
 
 # target/release/snowsink, with its component inside.
 build: wasm-target
@@ -38,10 +38,12 @@ demo: build $(VENV)/installed
 	PYTHONPATH=tests $(VENV)/bin/python examples/demo.py
 
 # The packages are tested one by one, so that each keeps the features that it is built with.
-test: lint dist test-sink $(AZURITE) $(NODE)
+test: SELECT := -m "not tools"
+test-all: dist $(AZURITE) $(NODE)
+test test-all: lint build test-sink
 	cargo test --release --locked --package snowsink-guest --package snowsink-fuzz
 	cargo test --release --locked --package snowsink
-	$(VENV)/bin/pytest --numprocesses 2 --dist loadgroup $(ARGS)
+	$(VENV)/bin/pytest --numprocesses 2 --dist loadgroup $(SELECT) $(ARGS)
 
 # SNOWSINK_COMPONENT spares the host's check a build of the guest.
 lint: wasm $(VENV)/installed

@@ -94,6 +94,7 @@ def with_key(key, passphrase):
 
 
 @pytest.mark.parametrize("form", FORMS)
+@pytest.mark.tools
 def test_each_form_of_a_key_logs_in(snowsink, standin, db, form):
     snowsink.load(RECORDS, auth=with_key(FORMS[form](own_key(standin)), PASSPHRASE))
     assert len(db.rows()) == 1
@@ -122,6 +123,7 @@ BAD_KEYS = {
 
 
 @pytest.mark.parametrize("message", BAD_KEYS)
+@pytest.mark.tools
 def test_each_bad_key_has_its_own_message(snowsink, standin, message):
     key = BAD_KEYS[message](own_key(standin))
     outcome = snowsink.load(RECORDS, auth=with_key(key, "hunter2"), expect=Exit.CONFIG)
@@ -133,6 +135,7 @@ def test_each_bad_key_has_its_own_message(snowsink, standin, message):
     assert not standin.requests
 
 
+@pytest.mark.tools
 def test_an_encrypted_key_asks_for_its_passphrase(snowsink, standin):
     auth = with_key(FORMS["AES"](own_key(standin)), None)
     snowsink.load(RECORDS, auth=auth, expect=Exit.CONFIG).names("set `private_key_pass`")

@@ -80,6 +80,7 @@ def test_moto_takes_an_upload_to_an_internal_stage(snowsink, standin, moto, pref
 
 
 @pytest.mark.parametrize("option", ["azure_storage_sas_token", "azure_storage_account_key"])
+@pytest.mark.tools
 def test_azurite_takes_an_upload_to_an_external_stage(snowsink, azurite, prefix, option):
     def options(key):
         secret = azurite.sas(key) if "sas" in option else key
@@ -91,6 +92,7 @@ def test_azurite_takes_an_upload_to_an_external_stage(snowsink, azurite, prefix,
     assert list(azurite.files(prefix).values()) == [LINE]
 
 
+@pytest.mark.tools
 def test_azurite_takes_an_upload_to_an_internal_stage(snowsink, standin, azurite, prefix):
     info = {
         "locationType": "AZURE",

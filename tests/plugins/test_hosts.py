@@ -23,7 +23,7 @@ def bindings(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=["node", "python"])
+@pytest.fixture(params=[pytest.param("node", marks=pytest.mark.tools), "python"])
 def host(request, snowsink, standin):
     if request.param == "node":
         program = ["node", EXAMPLES / "node/load.js", request.getfixturevalue("bindings")]

@@ -25,6 +25,7 @@ def test_the_component_imports_standard_wasi_without_sockets():
     assert list(component.exports(engine)) == ["snowsink:sink/loader@0.1.0"]
 
 
+@pytest.mark.tools
 def test_dist_holds_the_version_that_the_changelog_describes():
     name, version = subprocess.check_output([DIST / "snowsink", "--version"], text=True).split()
     assert (DIST / f"{name}-{version}.crate").is_file()
@@ -62,6 +63,7 @@ def from_git(folder):
     return ["--git", folder.as_uri(), "snowsink"]
 
 
+@pytest.mark.tools
 @pytest.mark.xdist_group("install")
 @pytest.mark.parametrize("source", [from_package, from_git])
 def test_an_installed_binary_runs_the_demo(source, target, tmp_path, snowsink):

@@ -14,7 +14,7 @@ from support.program import BINARY, ROOT
 from support.trouble import leftovers, writes_table
 
 # One cluster serves them all, also when the suite runs in several processes.
-pytestmark = pytest.mark.xdist_group("spark")
+pytestmark = [pytest.mark.tools, pytest.mark.xdist_group("spark")]
 
 ROWS, PARTITIONS, ATTEMPTS = 3000, 3, 2
 COLUMNS = [

@@ -116,7 +116,7 @@ class Azurite:
 
 @contextmanager
 def azurite() -> Iterator[Azurite]:
-    assert AZURITE.exists(), f"{AZURITE} is missing: run `make test`"
+    assert AZURITE.exists(), f"{AZURITE} is missing: run `make test-all`"
     options = "--disableTelemetry --inMemoryPersistence --skipApiVersionCheck --silent"
     command = [str(AZURITE), "--blobHost", "127.0.0.1", "--blobPort", "0", *options.split()]
     with serving(command, AZURITE_ACCOUNTS=f"{AZURE_ACCOUNT}:{AZURE_KEY}") as address:

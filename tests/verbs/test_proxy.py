@@ -14,6 +14,8 @@ from support import Exit
 from support.program import ROOT
 from support.trouble import until
 
+pytestmark = pytest.mark.tools
+
 RECORDS = [{"id": 1}, {"id": 2}]
 
 
