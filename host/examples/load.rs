@@ -3,16 +3,15 @@
 use std::fs::File;
 use std::path::Path;
 
-use snowsink::config::{Access, Document};
 use snowsink::source::Reader;
-use snowsink::{Checkpoint, Pipeline, Sandbox};
+use snowsink::{Checkpoint, Config, Pipeline, Sandbox};
 
 #[tokio::main]
 async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [_, config, file] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err("usage: load CONFIG FILE".into());
     };
-    let config = Document::read(Path::new(config))?.resolve(&Access::owner())?;
+    let config = Config::read(Path::new(config))?;
     let mut pipeline = Pipeline::open(&Sandbox::embedded()?, &config).await?;
 
     let loaded = async {
