@@ -97,6 +97,8 @@ def library(build: Build, case: Case, source: Path) -> list[str]:
 
 
 def parts(build: Build, case: Case, source: Path) -> list[str]:
+    if source.suffix != ".arrow":  # The warm-up.
+        return load(build, case, source, None)
     arguments = [str(build.binary), host_config(build, case), str(source)]
     return [sys.executable, "-m", "bench.parts", *arguments]
 
