@@ -12,8 +12,11 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from http.client import HTTPException
+from multiprocessing import get_context
+from multiprocessing.managers import BaseManager
 from pathlib import Path
 from statistics import quantiles
 from typing import Any
@@ -29,9 +32,47 @@ MARK = re.compile(r"tenant(\d{4})", re.IGNORECASE)
 CONTENT = "record-content"
 
 
+class Account:
+    """A stand-in. One Python process is far slower than the server, so a long run has several."""
+
+    def __init__(self) -> None:
+        self.standin = StandIn()
+
+    def config(self) -> dict[str, Any]:
+        return self.standin.config()
+
+    def sql(self, sql: str) -> list[tuple[Any, ...]]:
+        return self.standin.sql(sql)
+
+    def stall(self, schema: str) -> None:
+        """From now on, commits into the schema hang inside their transaction."""
+        self.order = self.standin.inject(
+            faults.HoldStatement("INSERT"), when=lambda r: schema.upper() in r.sql, times=None
+        )
+
+    def release(self) -> int:
+        """Says how many commits were stalled."""
+        self.order.cancel()
+        return self.order.hits
+
+    def cpu_seconds(self) -> float:
+        return time.process_time()
+
+    def close(self) -> None:
+        self.standin.close()
+
+
+class AccountProcess(BaseManager):
+    Account: type[Account]
+
+
+AccountProcess.register("Account", Account)
+
+
 @dataclass
 class Tenant:
     name: str
+    account: Account
     acknowledged: list[str] = field(default_factory=list)
     # When each acknowledged request started and ended.
     spans: list[tuple[float, float]] = field(default_factory=list)
@@ -90,9 +131,9 @@ def memory_when_idle(server: Server, idle: float) -> int:
     return usage(server)[0]
 
 
-def audit(server: Server, standin: StandIn, tenants: list[Tenant]) -> None:
+def audit(server: Server, tenants: list[Tenant]) -> None:
     for tenant in tenants:
-        stored = [row[0] for row in standin.sql(f"SELECT ID FROM DB.{tenant.name}.EVENTS")]
+        stored = [row[0] for row in tenant.account.sql(f"SELECT ID FROM DB.{tenant.name}.EVENTS")]
         assert stored and sorted(stored) == sorted(tenant.acknowledged), tenant.name
         path = f"/v1/tenants/{tenant.name}/metrics"
         metrics = server.call("GET", path, token_of(tenant.name)).text
@@ -114,22 +155,24 @@ def latency(tenants: list[Tenant], windows: list[tuple[float, float]]) -> dict[s
 
 
 def soak(
-    server: Server, standin: StandIn, count: int, clients: int, seconds: float, seed: int
+    server: Server, accounts: list[Account], count: int, clients: int, seconds: float, seed: int
 ) -> dict[str, Any]:
-    tenants = [Tenant(f"tenant{number:04}") for number in range(count)]
+    tenants = [Tenant(f"tenant{n:04}", accounts[n % len(accounts)]) for n in range(count)]
     stalled, others, idle = tenants[0], tenants[1:], seconds / 20
-    # The stand-in is one Python process, and more commits at once only make it slower.
-    server.settings["capacity"] = {"commits": 8}
-    server.settings["defaults"]["quota"] = {"idle": idle, "timeout": max(seconds / 5, 30)}
+    # More commits at once only make a stand-in slower.
+    server.settings["capacity"] = {"commits": 4 * len(accounts)}
+    server.settings["defaults"]["quota"] = {"idle": idle, "timeout": max(seconds / 4, 30)}
     server.start()
     memory = {"empty": usage(server)[0]}
     for tenant in tenants:
-        standin.sql(f"CREATE SCHEMA {tenant.name}")
-        server.add(tenant.name, {"sink": {"schema": tenant.name, "table": "events"}})
+        tenant.account.sql(f"CREATE SCHEMA {tenant.name}")
+        config = tenant.account.config()
+        sink = config["sink"] | {"schema": tenant.name, "table": "events"}
+        server.add_exactly(tenant.name, {"sink": sink}, network=config["network"])
     server.reload()
     memory["unused"] = usage(server)[0]
 
-    stop, start, own_cpu = threading.Event(), time.monotonic(), time.process_time()
+    stop, start = threading.Event(), time.monotonic()
 
     def at(share: float) -> float:
         return start + share * seconds
@@ -147,27 +190,21 @@ def soak(
         ]
         try:
             run_until(STALL)
-            eventually(lambda: all(tenant.acknowledged for tenant in tenants))
-            stall = standin.inject(
-                faults.HoldStatement("INSERT"),
-                when=lambda request: stalled.name.upper() in request.sql,
-                times=None,
-            )
-            stall.wait()
+            stalled.account.stall(stalled.name)
             run_until(KILL)
             server_cpu = usage(server)[1]
             server.kill()
             server.start()
             run_until(RELEASE)
-            stall.cancel()
+            stalls = stalled.account.release()
             run_until(1)
         finally:
             stop.set()
     for each in running:
         each.result()
-    took, own_cpu = time.monotonic() - start, time.process_time() - own_cpu
+    took = time.monotonic() - start
     memory["idle"] = memory_when_idle(server, idle)
-    audit(server, standin, tenants)
+    audit(server, tenants)
 
     empty = memory.pop("empty")
     return {
@@ -176,6 +213,7 @@ def soak(
         "requests": sum(len(tenant.spans) for tenant in tenants),
         "rows": sum(len(tenant.acknowledged) for tenant in tenants),
         "retries": sum(tenant.retries for tenant in tenants),
+        "stalled_commits": stalls,
         "others_before_the_stall": latency(others, [(at(WARM), at(STALL))]),
         "others_during_the_stall": latency(others, [(at(STALL), at(KILL))]),
         "others_stalled_after_restart": latency(others, [(at(RECOVERED), at(RELEASE))]),
@@ -183,7 +221,7 @@ def soak(
         "empty_server_mb": round(empty / 1e6, 1),
         "mb_per_tenant": {k: round((size - empty) / count / 1e6, 2) for k, size in memory.items()},
         "server_cpu_seconds": round(server_cpu + usage(server)[1]),
-        "standin_and_clients_cpu_seconds": round(own_cpu),
+        "standin_cpu_seconds": round(sum(account.cpu_seconds() for account in accounts)),
     }
 
 
@@ -192,15 +230,20 @@ def main() -> None:
     parser.add_argument("--tenants", type=int, default=200)
     parser.add_argument("--clients", type=int, default=4, help="for each tenant")
     parser.add_argument("--seconds", type=float, default=300)
+    parser.add_argument("--accounts", type=int, default=4, help="stand-ins, a process each")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    with StandIn() as standin, tempfile.TemporaryDirectory() as directory:
-        server = Server(Path(directory), standin.config())
-        try:
-            size = options.tenants, options.clients, options.seconds
-            print(json.dumps(soak(server, standin, *size, options.seed), indent=2))
-        finally:
-            server.kill()
+    with ExitStack() as stack:
+        accounts = []
+        for _ in range(options.accounts):
+            process = stack.enter_context(AccountProcess(ctx=get_context("spawn")))
+            accounts.append(process.Account())
+            stack.callback(accounts[-1].close)
+        directory = stack.enter_context(tempfile.TemporaryDirectory())
+        server = Server(Path(directory), accounts[0].config())
+        stack.callback(server.kill)
+        size = options.tenants, options.clients, options.seconds
+        print(json.dumps(soak(server, accounts, *size, options.seed), indent=2))
 
 
 if __name__ == "__main__":

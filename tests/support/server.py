@@ -116,6 +116,8 @@ class Server:
         return self.process.wait(TIMEOUT_SECONDS)
 
     def kill(self) -> None:
+        # Another program may get the port.
+        self.address = ""
         if self.process:
             self.process.kill()
             self.wait()
@@ -128,8 +130,10 @@ class Server:
         body: bytes | Iterable[bytes] | None = None,
         headers: dict[str, str] | None = None,
     ) -> Reply:
+        if not (address := self.address):
+            raise ConnectionRefusedError("the server is not running")
         login = {"Authorization": f"Bearer {token}"} if token else {}
-        with closing(HTTPConnection(self.address, timeout=TIMEOUT_SECONDS)) as connection:
+        with closing(HTTPConnection(address, timeout=TIMEOUT_SECONDS)) as connection:
             connection.request(method, path, body, login | (headers or {}))
             response = connection.getresponse()
             return Reply(response.status, response.headers, response.read().decode())
