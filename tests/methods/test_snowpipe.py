@@ -105,6 +105,7 @@ def test_a_missing_pipe_is_named_with_the_file_that_stays(snowsink, standin):
     ("auth", "stage", "words"),
     [
         ("key_pair", "@~", "cannot read the user stage"),
+        ("key_pair", None, "cannot read the user stage"),
         ("password", "@S", "only a key pair"),
         ("pat", "@S", "only a key pair"),
         ("oauth", "@S", "only a key pair"),

@@ -64,12 +64,8 @@ impl FilesSettings {
     /// The settings that a page may give.
     pub const ROUTE_KEYS: [&str; 5] = ["stage", "path", "file_name", "snowpipe", "request_id"];
 
-    /// `names_stage` is false when the stage may yet come from an expression.
-    pub(super) fn validate(
-        &self,
-        connection: Option<&Connection>,
-        names_stage: bool,
-    ) -> Result<()> {
+    /// A pipe reads one stage, so one that is fixed is checked against the fixed stage.
+    pub(super) fn validate(&self, connection: Option<&Connection>) -> Result<()> {
         if self.upload_parallel_threads.is_some_and(|threads| !(1..=99).contains(&threads)) {
             return Err(Error::config("`upload_parallel_threads` must be from 1 to 99"));
         }
@@ -81,9 +77,7 @@ impl FilesSettings {
         }
         check_characters("file_extension", extension).map_err(Error::config)?;
         connection.map_or(Ok(()), |connection| {
-            self.resolve(connection, &[])
-                .map_err(Error::config)?
-                .check_pipe(connection, names_stage)
+            self.resolve(connection, &[]).map_err(Error::config)?.check_pipe(connection)
         })
     }
 
@@ -94,7 +88,7 @@ impl FilesSettings {
         computed: &[(String, String)],
     ) -> Result<FileRoute> {
         let route = self.resolve(connection, computed).map_err(Error::bad_record)?;
-        route.check_pipe(connection, true).map(|()| route)
+        route.check_pipe(connection).map(|()| route)
     }
 
     /// The pipe, unless an expression gives it.
@@ -158,14 +152,14 @@ impl FilesSettings {
 }
 
 impl FileRoute {
-    fn check_pipe(&self, connection: &Connection, stage_is_known: bool) -> Result<()> {
+    fn check_pipe(&self, connection: &Connection) -> Result<()> {
         let fault = match connection.login {
             _ if self.pipe.is_none() => return Ok(()),
             Login::Password { .. }
             | Login::Token { kind: TokenKind::Oauth | TokenKind::Pat, .. } => {
                 "Snowpipe takes only a key pair or a workload identity; change `auth`"
             }
-            _ if stage_is_known && self.stage == StageName::User => {
+            _ if self.stage == StageName::User => {
                 "a pipe cannot read the user stage @~; set `stage` to the one that the pipe reads"
             }
             _ => return Ok(()),

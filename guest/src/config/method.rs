@@ -12,13 +12,12 @@ const SHARED_WITH_FILES: [&str; 4] = ["method", "mode", "max_in_flight", "query_
 pub struct Given {
     load: Vec<String>,
     files: Vec<String>,
-    names_stage: bool,
 }
 
 impl Given {
-    pub fn new(connection: &Object, load: &Object, files: &Object) -> Self {
+    pub fn new(load: &Object, files: &Object) -> Self {
         let keys = |group: &Object| group.keys().cloned().collect();
-        Self { load: keys(load), files: keys(files), names_stage: connection.contains_key("stage") }
+        Self { load: keys(load), files: keys(files) }
     }
 
     pub fn check(&self, config: &Config) -> Result<()> {
@@ -38,7 +37,7 @@ impl Given {
                     "`{key}` has no effect with `method: files`, which stages records as they are and writes to no table"
                 )
             }
-            Method::Files => return config.files.validate(connection, self.names_stage),
+            Method::Files => return config.files.validate(connection),
             _ if let Some(key) = self.files.first() => {
                 format!("`{key}` is only for `method: files`")
             }

@@ -49,7 +49,7 @@ impl Config {
         let connection = read::take::<ConnectionSettings>(&mut settings);
         let load = read::take::<LoadSettings>(&mut settings);
         let files = read::take::<FilesSettings>(&mut settings);
-        let given = method::Given::new(&connection, &load, &files);
+        let given = method::Given::new(&load, &files);
         if let Some(key) = settings.keys().next() {
             let known = [
                 read::keys::<ConnectionSettings>(),
