@@ -44,14 +44,14 @@ impl LaneKind {
         Self::Unchanged,
     ];
 
-    /// The name of this lane of `column` in staged rows. It needs no escaping in JSON or SQL.
+    /// The name of this lane of `column` in staged rows. It needs no escaping in JSON or SQL, and
+    /// is in upper case, in case an account folds it.
     pub fn field(self, column: &str) -> String {
-        let suffix = char::from(b"stidnfbjuqhzk"[self as usize]);
-        let plain = |b: u8| b.is_ascii_alphanumeric() || b == b'_';
-        if column.bytes().all(|b| plain(b) && !b.is_ascii_lowercase()) {
-            format!("{column}_{suffix}")
+        let letter = char::from(b"STIDNFBJUQHZK"[self as usize]);
+        if column.bytes().all(|b| b.is_ascii_uppercase() || b.is_ascii_digit() || b == b'_') {
+            format!("{letter}_{column}")
         } else {
-            format!("x{}_{suffix}", hex::encode(column))
+            format!("{letter}X_{}", hex::encode_upper(column))
         }
     }
 

@@ -7,14 +7,16 @@ use serde::{Deserialize, Serialize};
 use super::{LaneKind, Profile};
 use crate::base::{Ident, SqlType};
 
-/// The fields that keyed modes add to staged rows. No column's lane has a lower-case name like these.
+/// The fields of staged rows that belong to no column. Unlike a lane's, their names have no `_`.
 pub mod control {
     /// The row's place in arrival order.
-    pub const ORDER: &str = "order";
+    pub const ORDER: &str = "ORDER";
     /// Marks a row that deletes its key.
-    pub const DELETE: &str = "delete";
+    pub const DELETE: &str = "DELETE";
     /// Marks a row whose missing fields keep their stored values.
-    pub const SPARSE: &str = "sparse";
+    pub const SPARSE: &str = "SPARSE";
+    /// Never has a value. It stands in where rows have no other field.
+    pub const NONE: &str = "NONE";
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -33,6 +33,13 @@ pub struct TableColumn {
     pub ty: SqlType,
     pub nullable: bool,
     pub fallback: Fallback,
+    pub collation: Option<String>,
+}
+
+impl TableColumn {
+    pub fn new(name: Ident, ty: SqlType) -> Self {
+        Self { name, ty, nullable: true, fallback: Fallback::Null, collation: None }
+    }
 }
 
 /// What a column holds when an insert gives it nothing.
@@ -41,7 +48,7 @@ pub enum Fallback {
     Null,
     /// The SQL of its DEFAULT.
     Default(String),
-    /// An identity or virtual column, whose value only Snowflake can make.
+    /// A value that only Snowflake can make: an identity, or one from the row's other columns.
     Generated,
 }
 

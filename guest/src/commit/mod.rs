@@ -128,12 +128,15 @@ impl Committer {
         let landed = match (&mut self.scope, advance) {
             (Some(scope), Some(advance)) => scope.commit(destination, plan, advance, resumed),
             _ if plan.transaction.is_empty() => Ok(None),
-            _ => run(
-                destination,
-                plan.request(),
-                Some(Once { seed: attempt.load.to_string(), resumed }),
-            )
-            .map(Some),
+            _ => {
+                let once = Some(Once { seed: attempt.load.to_string(), resumed });
+                run(destination, plan.request(), once).map(Some).map_err(|error| match error {
+                    _ if plan.runs_alone() || !sql::was_cut_off(&error) => error,
+                    _ => error
+                        .with_kind(Kind::UnknownOutcome)
+                        .advise("the transaction may have committed just before"),
+                })
+            }
         };
         match landed {
             Ok(query_id) => {
@@ -184,6 +187,10 @@ impl Committer {
         }
         let work_table = || destination.work_table(load, &destination.random_name());
         let mut plan = plan(&layouts, &sources, advance.is_some(), logs_errors, work_table)?;
+        for (table, columns) in plan.stored_reads.iter().filter(|(table, _)| !report.created(table))
+        {
+            destination.check_unmasked(table, columns)?;
+        }
         if sources.iter().any(|source| matches!(source, Source::Spool(..))) {
             plan.work_tables.push(destination.spool_table(load));
         }

@@ -68,8 +68,7 @@ impl Report {
                     .columns_added
                     .extend(columns.iter().map(|column| column.name.as_str().to_owned()));
             }
-            Change::Grow(name, _) => report.columns_changed.push(name.as_str().to_owned()),
-            Change::Rebuild(column, _) => {
+            Change::Grow(column, _) | Change::Rebuild(column, _) => {
                 report.columns_changed.push(column.name.as_str().to_owned())
             }
         }

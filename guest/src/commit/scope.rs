@@ -8,7 +8,7 @@ use crate::base::{Error, Kind, LoadId, Result, TableName, shorten};
 use crate::destination::{Destination, is_missing};
 use crate::snowflake::{Once, Statement};
 use crate::sql::fence::{Fence, KEYS_PER_LOOKUP, Mark, VERSION};
-use crate::sql::{Layout, Plan, Step, is_fenced};
+use crate::sql::{Layout, Plan, Step, is_fenced, was_cut_off};
 
 /// How often to race a busy rival for the scope.
 const TAKE_ATTEMPTS: usize = 20;
@@ -247,11 +247,19 @@ impl Scope {
             };
             let error = match run(destination, plan.request_after(first), Some(once)) {
                 Ok(query_id) => break Some(query_id),
-                Err(error) if error.kind == Kind::UnknownOutcome || is_fenced(&error) => error,
+                Err(error)
+                    if error.kind == Kind::UnknownOutcome
+                        || is_fenced(&error)
+                        || was_cut_off(&error) =>
+                {
+                    error
+                }
                 Err(error) => return Err(error),
             };
             if self.has_landed(destination, load, &error)? {
                 break None;
+            } else if was_cut_off(&error) {
+                return Err(error);
             } else if attempts.next() == Some(SEND_ATTEMPTS) {
                 return Err(Error {
                     message: "the commit did not land, though it was sent several times".to_owned(),
@@ -275,15 +283,17 @@ impl Scope {
             _ => {
                 return Err(doubt
                     .clone()
+                    .with_kind(Kind::UnknownOutcome)
                     .advise("run it again with the same scope, which will find out"));
             }
         };
         let (landed, still_ours) =
             (mark.load.as_deref() == Some(load), mark.nonce == self.held.nonce);
+        let in_step = still_ours && mark.seq == self.held.seq;
         if still_ours {
             self.held.epoch = mark.epoch;
         }
-        if landed || still_ours { Ok(landed) } else { Err(self.fenced()) }
+        if landed || in_step { Ok(landed) } else { Err(self.fenced()) }
     }
 
     fn fenced(&self) -> Error {

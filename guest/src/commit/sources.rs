@@ -16,7 +16,7 @@ use crate::sql::{Layout, Source};
 pub fn fits_inline(config: &Config, tables: &BTreeMap<TableName, Staged>) -> bool {
     let inline = || tables.values().flat_map(|staged| &staged.inline);
     let bytes = inline()
-        .map(|rows| json::size(rows) as u64)
+        .map(|rows| (json::size(rows) + json::escape_size(rows)) as u64)
         .chain(tables.values().map(|staged| staged.discarded_bytes));
     let rows = tables.values().map(|staged| staged.summary.rows);
     // Each barrier would repeat the rows in the statement.

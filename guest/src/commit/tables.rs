@@ -58,6 +58,9 @@ fn evolve(
         unfinished.iter().try_for_each(alter)?;
         for change in layout.changes.iter().filter(|_| unfinished.is_empty()) {
             let statements = change.statements(&table, &current)?;
+            if let Change::Rebuild(column, _) = change {
+                destination.check_unmasked(&table, std::slice::from_ref(&column.name))?;
+            }
             let made = match change {
                 Change::Create(_) => destination.create(&table, &statements[0])?,
                 _ => statements.iter().try_for_each(alter).map(|()| true)?,

@@ -24,6 +24,7 @@ struct ShownType {
     scale: Option<u32>,
     length: Option<u32>,
     dimension: Option<u32>,
+    collation: Option<String>,
     vector_element_type: Option<Box<ShownType>>,
     element_type: Option<Box<ShownType>>,
     key_type: Option<Box<ShownType>>,
@@ -80,7 +81,7 @@ impl Destination {
     pub fn describe(&self, table: &TableName) -> Result<Option<Description>> {
         match self.run(format!("SHOW COLUMNS IN TABLE {table}")) {
             Ok(shown) => (0..shown.rows.len())
-                .map(|row| column(&shown, row))
+                .map(|row| column(table, &shown, row))
                 .collect::<Result<_>>()
                 .map(Some),
             Err(error) if is_missing(&error) => Ok(None),
@@ -103,6 +104,30 @@ impl Destination {
                 logs_errors: !matches!(logging.as_str(), "" | "N" | "OFF" | "FALSE"),
             }
         }))
+    }
+
+    /// Refuses to read a column through a masking policy: a masked key would match nothing, and a
+    /// masked value would be written over the real one.
+    pub fn check_unmasked(&self, table: &TableName, columns: &[Ident]) -> Result<()> {
+        if self.config.load.role_is_unmasked {
+            return Ok(());
+        }
+        let described = self.run(format!("DESCRIBE TABLE {table}"))?;
+        let has_policy = |row: &usize| {
+            described.get(*row, "policy name").is_some_and(|policy| !policy.is_empty())
+        };
+        let mut masked = (0..described.rows.len())
+            .filter(has_policy)
+            .filter_map(|row| described.get(row, "name"));
+        let Some(name) = masked.find(|name| columns.iter().any(|column| column.as_str() == *name))
+        else {
+            return Ok(());
+        };
+        Err(Error::config(format!(
+            "this load must read column {name} of {}, which has a masking policy",
+            table.label()
+        ))
+        .advise("let the role see its real values, then set `role_is_unmasked: true`"))
     }
 
     /// The tables beside `neighbour` whose names are LIKE `pattern`.
@@ -132,17 +157,21 @@ impl Destination {
     }
 }
 
-fn column(shown: &Rows, row: usize) -> Result<TableColumn> {
+fn column(table: &TableName, shown: &Rows, row: usize) -> Result<TableColumn> {
     let text = |name: &str| shown.get(row, name).filter(|text| !text.is_empty());
     let ty: ShownType =
         serde_json::from_str(text("data_type").unwrap_or_default()).map_err(|cause| {
             Error::failed(format!("cannot read a column's type from SHOW COLUMNS: {cause}"))
         })?;
     let is_virtual = text("expression").is_some() || text("kind") == Some("VIRTUAL_COLUMN");
+    let own_names = [format!("{}.", table.name.as_str()), format!("{}.", table.name)];
     let fallback = match text("default") {
         _ if is_virtual || text("autoincrement").is_some() => Fallback::Generated,
+        // A default that reads another column names it with the table, which no statement of ours can.
+        Some(default) if own_names.iter().any(|name| default.contains(name)) => Fallback::Generated,
+        // The cast keeps the default's type from spreading to the values that stand beside it.
         Some(default) if !default.eq_ignore_ascii_case("null") => {
-            Fallback::Default(default.to_owned())
+            Fallback::Default(format!("({default})::{}", ty.sql_type()))
         }
         _ => Fallback::Null,
     };
@@ -155,5 +184,6 @@ fn column(shown: &Rows, row: usize) -> Result<TableColumn> {
             ty.sql_type()
         },
         fallback,
+        collation: ty.collation.filter(|collation| !collation.is_empty()),
     })
 }

@@ -21,6 +21,23 @@ pub fn size(rows: &Rows<'_>) -> usize {
     lanes.sum::<usize>() + 2 * rows.count as usize
 }
 
+/// How much longer the JSON gets by being escaped, and then being a literal in a literal.
+pub fn escape_size(rows: &Rows<'_>) -> usize {
+    let texts = rows
+        .lanes
+        .iter()
+        .filter(|(_, lane)| lane.kind().is_text())
+        .flat_map(|(_, lane)| lane.texts());
+    let growth = |byte: &u8| match byte {
+        b'\'' => 3,
+        b'"' | b'\n' => 4,
+        b'\\' => 7,
+        0..0x20 => 8,
+        _ => 0,
+    };
+    texts.flatten().map(growth).sum()
+}
+
 /// Cuts the rows into arrays of at most `most_rows`, and of `most_bytes` unless one row is longer.
 pub fn chunks(rows: &Rows<'_>, most_rows: u64, most_bytes: usize) -> Vec<Chunk> {
     let mut chunks: Vec<Chunk> = Vec::new();

@@ -19,7 +19,7 @@ use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 
 use crate::base::{Error, Result};
-use crate::columns::{Lane, LaneKind, Rows};
+use crate::columns::{Lane, LaneKind, Rows, control};
 use crate::scan::wide::{ends, push_prefixed, same, word};
 
 const MOST_DISTINCT: usize = 1024;
@@ -55,7 +55,8 @@ impl Default for Encoder {
 impl Encoder {
     pub fn encode(&mut self, rows: &Rows<'_>) -> Result<&[u8]> {
         // A file needs a column, even if no row has a value.
-        let filler = [("none".to_owned(), std::borrow::Cow::Owned(Lane::new(LaneKind::Null)))];
+        let filler =
+            [(control::NONE.to_owned(), std::borrow::Cow::Owned(Lane::new(LaneKind::Null)))];
         let lanes = if rows.lanes.is_empty() { &filler[..] } else { &rows.lanes };
         let lanes: Vec<_> = lanes.iter().map(|(field, lane)| (field.as_str(), &**lane)).collect();
         self.file.clear();

@@ -4,6 +4,7 @@ use super::binding::{Absence, Binding, Insertion};
 use super::relation::Output;
 use super::{Expect, Layout, Plan, Source, Step, list, value};
 use crate::base::{Result, SqlType, TableName};
+use crate::columns::control;
 
 pub fn steps(
     plan: &mut Plan,
@@ -34,8 +35,8 @@ pub fn steps(
 
     let mut outputs: Vec<_> = bindings.iter().flat_map(Binding::outputs).collect();
     if outputs.is_empty() {
-        let sql = format!("{}::BOOLEAN", value::field(source.row(), "none"));
-        outputs.push(Output { name: "UNUSED".to_owned(), ty: SqlType::Boolean, sql });
+        let sql = format!("{}::BOOLEAN", value::field(source.row(), control::NONE));
+        outputs.push(Output::new("UNUSED".to_owned(), SqlType::Boolean, sql));
     }
     let relation = source.typed(plan, &outputs, work_table);
     for Insertion { only, columns, values } in Insertion::all(layout, &bindings, "S")? {

@@ -35,14 +35,15 @@ impl<'l> Binding<'l> {
 
     pub fn outputs(&self) -> Vec<Output> {
         let (index, ty) = (self.index, value::carrier(&self.target.column.ty));
-        let value = Output { name: format!("C{index}"), ty, sql: self.value.clone() };
+        let collation = self.target.column.collation.clone();
+        let value =
+            Output { collation, ..Output::new(format!("C{index}"), ty, self.value.clone()) };
         match &self.absence {
             Absence::Always => Vec::new(),
             Absence::Never => vec![value],
-            Absence::When(sql) => vec![
-                value,
-                Output { name: format!("A{index}"), ty: SqlType::Boolean, sql: sql.clone() },
-            ],
+            Absence::When(sql) => {
+                vec![value, Output::new(format!("A{index}"), SqlType::Boolean, sql.clone())]
+            }
         }
     }
 

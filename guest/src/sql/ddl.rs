@@ -1,8 +1,6 @@
 use super::list;
-use crate::base::{Error, Ident, Result, SqlType, TableName, Zone};
-use crate::columns::table::{
-    Description, Fallback, REBUILDING_PREFIX, RETIRED_PREFIX, TableColumn,
-};
+use crate::base::{Error, Ident, Result, SqlType, TableName, Zone, literal};
+use crate::columns::table::{Description, REBUILDING_PREFIX, RETIRED_PREFIX, TableColumn};
 
 pub fn create(table: &TableName, columns: &[TableColumn]) -> String {
     let columns = columns.iter().map(|column| format!("{} {}", column.name, column.ty));
@@ -23,8 +21,13 @@ pub fn add(table: &TableName, columns: &[TableColumn]) -> String {
     format!("ALTER TABLE {table} ADD COLUMN {}", list(columns))
 }
 
-pub fn grow(table: &TableName, column: &Ident, ty: &SqlType) -> String {
-    format!("ALTER TABLE {table} ALTER COLUMN {column} SET DATA TYPE {ty}")
+pub fn grow(table: &TableName, column: &TableColumn, ty: &SqlType) -> String {
+    let collation = collate(column.collation.as_deref());
+    format!("ALTER TABLE {table} ALTER COLUMN {} SET DATA TYPE {ty}{collation}", column.name)
+}
+
+pub fn collate(collation: Option<&str>) -> String {
+    collation.map(|collation| format!(" COLLATE {}", literal(collation))).unwrap_or_default()
 }
 
 /// Gives a column another type. The values are copied to a new column before either is renamed, so
@@ -40,12 +43,7 @@ pub fn rebuild(
         Ident::exact(name)
             .map_err(|cause| Error::failed(format!("cannot rebuild a column: {cause}")))
     };
-    let new = TableColumn {
-        name: own(format!("{REBUILDING_PREFIX}{name}"))?,
-        ty: ty.clone(),
-        nullable: true,
-        fallback: Fallback::Null,
-    };
+    let new = TableColumn::new(own(format!("{REBUILDING_PREFIX}{name}"))?, ty.clone());
     let retired = TableColumn {
         name: own(retired_name(name, retired_count(description, name) + 1))?,
         ..old.clone()
@@ -85,8 +83,11 @@ fn finish(
         "UPDATE {table} SET {0} = {value} WHERE {0} IS DISTINCT FROM {value}",
         new.name
     )];
-    if !retired.nullable {
+    // Snowflake cannot make a semi-structured column NOT NULL once the table has rows.
+    if !retired.nullable && new.ty != SqlType::Variant {
         statements.push(format!("ALTER TABLE {table} ALTER COLUMN {} SET NOT NULL", new.name));
+    }
+    if !retired.nullable {
         statements.push(format!("ALTER TABLE {table} ALTER COLUMN {} DROP NOT NULL", retired.name));
     }
     statements.push(format!("ALTER TABLE {table} RENAME COLUMN {} TO {name}", new.name));

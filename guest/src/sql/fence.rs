@@ -49,7 +49,7 @@ impl Fence {
 
     pub fn create_ledger(&self) -> String {
         format!(
-            "CREATE TABLE IF NOT EXISTS {} (ENTRY_KEY VARCHAR, ENTRY_VALUE VARCHAR, SEQ NUMBER(38,0))",
+            "CREATE TABLE IF NOT EXISTS {} (ENTRY_KEY VARCHAR COLLATE '', ENTRY_VALUE VARCHAR, SEQ NUMBER(38,0))",
             self.ledger
         )
     }

@@ -31,7 +31,7 @@ pub enum Change {
     Create(Vec<TableColumn>),
     Add(Vec<TableColumn>),
     /// A longer text or more whole digits, which Snowflake allows in place.
-    Grow(Ident, SqlType),
+    Grow(TableColumn, SqlType),
     Rebuild(TableColumn, SqlType),
 }
 
@@ -78,8 +78,7 @@ impl Layout {
         for feed in &summary.columns {
             let at = columns.find(feed.name.as_str())?.unwrap_or_else(|| {
                 feeds.push(Vec::new());
-                let (name, ty) = (feed.name.clone(), SqlType::Variant);
-                columns.push(TableColumn { name, ty, nullable: true, fallback: Fallback::Null })
+                columns.push(TableColumn::new(feed.name.clone(), SqlType::Variant))
             });
             feeds[at].push(feed.clone());
         }
@@ -151,11 +150,11 @@ impl Layout {
             return Err(misfit);
         };
         self.changes.push(match (&column.ty, &wider) {
-            (SqlType::Text(_), _) => Change::Grow(column.name.clone(), wider.clone()),
+            (SqlType::Text(_), _) => Change::Grow(column.clone(), wider.clone()),
             (SqlType::Number { scale: old, .. }, SqlType::Number { scale: new, .. })
                 if old == new =>
             {
-                Change::Grow(column.name.clone(), wider.clone())
+                Change::Grow(column.clone(), wider.clone())
             }
             _ if column.fallback != Fallback::Null => return Err(misfit),
             _ => Change::Rebuild(column.clone(), wider.clone()),

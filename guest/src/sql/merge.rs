@@ -55,11 +55,13 @@ pub fn steps(
     let order = format!("{}::{}", value::field(row, control::ORDER), SqlType::INTEGER);
     let deletes =
         format!("IFF({}, TRUE, FALSE)", value::is_marked(&value::field(row, control::DELETE)));
-    outputs.push(Output { name: "O".to_owned(), ty: SqlType::INTEGER, sql: order });
-    outputs.push(Output { name: "D".to_owned(), ty: SqlType::Boolean, sql: deletes });
+    outputs.push(Output::new("O".to_owned(), SqlType::INTEGER, order));
+    outputs.push(Output::new("D".to_owned(), SqlType::Boolean, deletes));
     let relation = source.typed(plan, &outputs, work_table);
     let has_deletes = summary.rows > summary.value_rows + truncates;
     let merge = Merge { layout, bindings, keys, order_by, deleted, has_deletes, relation };
+
+    plan.stored_reads.push((table.clone(), merge.stored_reads().collect()));
 
     // Nothing that came before a truncate matters, unless its rows are kept.
     let wipes = |barrier: &Barrier| matches!(barrier, Barrier::Truncate(_)) && deleted.is_none();
@@ -153,23 +155,26 @@ impl Merge<'_> {
     }
 
     /// One row a key, with each column's last given value since the key was last deleted.
-    fn folded_rows(&self, mut conditions: Vec<String>) -> String {
+    fn folded_rows(&self, phase: &[String]) -> String {
         let (keys, table) = (self.key_list(), &self.layout.table);
-        let (mut join, mut newest_so_far) = (String::new(), String::new());
-        if let Some(at) = self.order_by {
-            conditions.extend(self.is_fresh("R"));
-            join = format!(" LEFT JOIN {table} T ON {}", self.matches("R"));
-            newest_so_far = format!(
-                " QUALIFY R.C{at} IS NULL OR R.C{at} >= MAX(R.C{at}) OVER \
-                 (PARTITION BY {keys} ORDER BY R.O ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)"
+        let mut rows = format!("SELECT R.* FROM {} R{}", self.relation.sql, filter(phase));
+        let hard = self.has_deletes && self.deleted.is_none();
+        if let (Some(at), Some(mut fresh)) = (self.order_by, self.is_fresh("R")) {
+            // A delete with no age always applies, and leaves nothing for later rows to be older than.
+            if hard {
+                rows = format!(
+                    "SELECT R.*, MAX(IFF(R.D AND R.C{at} IS NULL, R.O, -1)) OVER (PARTITION BY {keys}) AS GONE FROM ({rows}) R"
+                );
+                fresh = format!("R.O >= R.GONE AND (R.GONE >= 0 OR {fresh})");
+            }
+            rows = format!(
+                "SELECT R.* FROM ({rows}) R LEFT JOIN {table} T ON {} WHERE {fresh} \
+                 QUALIFY R.C{at} IS NULL OR R.C{at} >= MAX(R.C{at}) OVER \
+                 (PARTITION BY {keys} ORDER BY R.O ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW)",
+                self.matches("R")
             );
         }
-        let mut rows = format!(
-            "SELECT R.* FROM {} R{join}{}{newest_so_far}",
-            self.relation.sql,
-            filter(&conditions)
-        );
-        if self.has_deletes && self.deleted.is_none() {
+        if hard {
             rows = format!(
                 "SELECT R.* FROM ({rows}) R QUALIFY R.O >= MAX(IFF(R.D, R.O, -1)) OVER (PARTITION BY {keys})"
             );
@@ -225,7 +230,7 @@ impl Merge<'_> {
         ];
         let (phase, folded) =
             (phase.into_iter().flatten().collect::<Vec<_>>(), !self.last_row_wins());
-        let rows = if folded { self.folded_rows(phase) } else { self.last_rows(&filter(&phase)) };
+        let rows = if folded { self.folded_rows(&phase) } else { self.last_rows(&filter(&phase)) };
         let mut sql =
             format!("MERGE INTO {} T USING ({rows}) S ON {}", self.layout.table, self.matches("S"));
         let mut when = |state: &str, conditions: [Option<String>; 2], action: String| {
@@ -280,14 +285,35 @@ impl Merge<'_> {
             true => binding.read("N"),
             false => format!("T.{}", binding.target.column.name),
         }));
-        let (old, new) = (row(order), row(order + 1));
+        let (old, new, first_key) = (row(order), row(order + 1), self.name(self.keys[0]));
+        let (has_old, has_new) = (self.matches("S"), self.matches("N"));
+        // A row that is already under the new key stays if the change is a repeat, or is older.
+        let replaces = format!("(SELECT N.* FROM {new} N, {old} S, {table} T WHERE {has_old})");
+        let fresh = self.is_fresh("N").map(|fresh| format!(" AND {fresh}")).unwrap_or_default();
+        let vacant = format!(
+            "(SELECT N.* FROM {new} N LEFT JOIN {table} T ON {has_new} WHERE T.{first_key} IS NULL)"
+        );
         [
-            format!("DELETE FROM {table} T USING {new} S WHERE {}", self.matches("S")),
+            format!("DELETE FROM {table} T USING {replaces} N WHERE {has_new}{fresh}"),
             format!(
-                "INSERT INTO {table} ({columns}) SELECT {values} FROM {table} T, {old} S, {new} N WHERE {}",
-                self.matches("S")
+                "INSERT INTO {table} ({columns}) SELECT {values} FROM {table} T, {old} S, {vacant} N WHERE {has_old}"
             ),
         ]
+    }
+
+    /// The columns whose stored values decide something, or are written back.
+    fn stored_reads(&self) -> impl Iterator<Item = Ident> {
+        let (folded, moves) = (
+            !self.last_row_wins(),
+            self.layout.summary.barriers.iter().any(|barrier| matches!(barrier, Barrier::Move(_))),
+        );
+        let is_read = move |binding: &&Binding<'_>| {
+            let identifies =
+                self.keys.contains(&binding.index) || self.order_by == Some(binding.index);
+            let may_keep = binding.absence != Absence::Never || self.deleted.is_some();
+            identifies || moves || (folded && may_keep && self.assignment(binding, true).is_some())
+        };
+        self.bindings.iter().filter(is_read).map(|binding| binding.target.column.name.clone())
     }
 }
 

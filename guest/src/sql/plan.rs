@@ -1,11 +1,18 @@
 use std::fmt::Write;
 
-use crate::base::{Error, TableName, literal};
+use crate::base::{Error, Ident, TableName, literal};
 
 /// Whether a block ended with its `fenced` exception. Snowflake spells the number with or without
 /// its sign and padding.
 pub fn is_fenced(error: &Error) -> bool {
     error.code.as_deref().is_some_and(|code| code.trim_start_matches(['-', '0']) == "20001")
+}
+
+/// Whether a block was stopped from outside: cancelled, timed out, or ended by an incident. Its
+/// COMMIT is a statement of its own, which may have run just before.
+pub fn was_cut_off(error: &Error) -> bool {
+    let stopped = ["000603", "000604", "000630"].iter().any(|code| error.has_code(code));
+    stopped && !error.message.contains("Uncaught exception")
 }
 
 /// What Snowflake must report of a step.
@@ -49,6 +56,8 @@ pub struct Plan {
     /// Fills work tables, outside the transaction.
     pub setup: Vec<Step>,
     pub transaction: Vec<Step>,
+    /// The columns of each table whose stored values the transaction relies on.
+    pub stored_reads: Vec<(TableName, Vec<Ident>)>,
     /// To drop afterwards.
     pub work_tables: Vec<TableName>,
 }
@@ -93,9 +102,10 @@ impl Plan {
                 Expect::Affected(rows) => {
                     writeln!(block, "  IF (SQLROWCOUNT <> {rows}) THEN RAISE miscounted; END IF;")
                 }
+                // The column is `rows_loaded`, which an account that folds quoted names could not name.
                 Expect::Loaded(rows) => writeln!(
                     block,
-                    "  SELECT SUM(\"rows_loaded\") INTO :loaded FROM TABLE(RESULT_SCAN(LAST_QUERY_ID()));\n  \
+                    "  SELECT COALESCE(SUM($4), 0) INTO :loaded FROM TABLE(RESULT_SCAN(LAST_QUERY_ID()));\n  \
                      IF (loaded <> {rows}) THEN RAISE miscounted; END IF;"
                 ),
             };

@@ -22,6 +22,30 @@ pub struct Output {
     pub name: String,
     pub ty: SqlType,
     pub sql: String,
+    /// That of the table's column, so that keys are told apart as they are there.
+    pub collation: Option<String>,
+}
+
+impl Output {
+    pub fn new(name: String, ty: SqlType, sql: String) -> Self {
+        Self { name, ty, sql, collation: None }
+    }
+
+    fn selected(&self) -> String {
+        match &self.collation {
+            Some(collation) => {
+                format!("COLLATE({}, {}) AS {}", self.sql, literal(collation), self.name)
+            }
+            None => format!("{} AS {}", self.sql, self.name),
+        }
+    }
+
+    /// Text that names no collation would get the account's default one.
+    fn declared(&self) -> String {
+        let collation =
+            matches!(self.ty, SqlType::Text(_)).then(|| self.collation.as_deref().unwrap_or(""));
+        format!("{} {}{}", self.name, self.ty, ddl::collate(collation))
+    }
 }
 
 /// What follows FROM, and the values of its binds.
@@ -80,11 +104,10 @@ impl Source {
     /// A relation of `outputs`. Files are first copied into `work_table`.
     pub fn typed(&self, plan: &mut Plan, outputs: &[Output], work_table: &TableName) -> Relation {
         if let Some(Relation { sql, binds }) = self.raw(plan) {
-            let outputs =
-                list(outputs.iter().map(|output| format!("{} AS {}", output.sql, output.name)));
+            let outputs = list(outputs.iter().map(Output::selected));
             return Relation { sql: format!("(SELECT {outputs} FROM {sql})"), binds };
         }
-        let columns = list(outputs.iter().map(|output| format!("{} {}", output.name, output.ty)));
+        let columns = list(outputs.iter().map(Output::declared));
         let (names, values) =
             (list(outputs.iter().map(|o| &o.name)), list(outputs.iter().map(|o| &o.sql)));
         plan.work_tables.push(work_table.clone());
