@@ -23,16 +23,18 @@ def draw(seconds: dict[str, dict[str, float]]) -> str:
         shapes.append(text(12, y, CASES[case], 'font-weight="bold"'))
         for loader, wall in sorted(loaders.items(), key=lambda item: item[1]):
             colour = OURS if loader == "snowsink" else UNCHECKED if loader in UNREAD else PEER
-            length = BARS * wall / longest
+            length = round(BARS * wall / longest)
             shapes += [
                 text(LABELS - 8, y, loader, 'text-anchor="end"'),
-                f'<rect x="{LABELS}" y="{y + 2}" width="{length:.0f}" height="15" fill="{colour}"/>',
+                f'<rect x="{LABELS}" y="{y + 2}" width="{length}" height="15" fill="{colour}"/>',
                 text(LABELS + length + 6, y, f"{wall:.2f}"),
             ]
             y += ROW
         y += ROW // 2
     size = f'width="{WIDTH}" height="{y}"'
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
+    head = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
+    )
     return "\n".join([head, f'<rect {size} fill="white"/>', *shapes, "</svg>"])
 
 

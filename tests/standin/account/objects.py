@@ -98,6 +98,8 @@ class Column:
     identity: tuple[int, int] | None = None
     issued: int = 0
     comment: str = ""
+    # Shown, and not applied.
+    masking_policy: str | None = None
     # The value in rows older than the column.
     backfill: Any = None
     key: str = field(default_factory=lambda: f"c{next(_column_ids)}")

@@ -108,6 +108,9 @@ class Expressions(Casts, ABC):
                 return functions.member(self, bind(node.this), bind(node.expressions[0]))
             case exp.Array():
                 return functions.construct_array(self, *map(bind, node.expressions))
+            case exp.Anonymous() if node.name.upper() == "COLLATE":
+                text, collation = node.expressions
+                return bind(exp.Collate(this=text, expression=collation))
             case exp.Collate():
                 value = self.text(bind(node.this))
                 return replace(value, type=replace(value.type, collation=node.expression.name))

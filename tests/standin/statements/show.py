@@ -193,7 +193,7 @@ def describe(run: Run, tokens: Tokens) -> Result:
     table = run.session.find(Table, tokens.name())
     tokens.finish()
     return Result.listing(
-        "name type kind null? default expression comment",
+        "name type kind null? default expression comment 'policy name'",
         (
             {
                 "name": column.name,
@@ -203,6 +203,7 @@ def describe(run: Run, tokens: Tokens) -> Result:
                 "default": column.default or _identity(column) or None,
                 "expression": column.expression,
                 "comment": column.comment or None,
+                "policy name": column.masking_policy,
             }
             for column in table.columns
         ),

@@ -170,8 +170,15 @@ def _drop_column(tokens: Tokens, table: Table) -> None:
 def _alter_column(run: Run, tokens: Tokens, table: Table) -> None:
     tokens.accept("COLUMN")
     column = table.column(tokens.identifier())
-    match tokens.accept("SET NOT NULL", "NOT NULL", "DROP NOT NULL", "DROP DEFAULT", "COMMENT"):
+    nullability = ("SET NOT NULL", "NOT NULL", "DROP NOT NULL")
+    match tokens.accept(*nullability, "DROP DEFAULT", "COMMENT", "SET MASKING POLICY"):
+        case "SET MASKING POLICY":
+            column.masking_policy = tokens.identifier()
         case "SET NOT NULL" | "NOT NULL":
+            semi_structured = column.type.kind in ("VARIANT", "OBJECT", "ARRAY")
+            if semi_structured and run.session.transaction.read(table).num_rows:
+                message = f"cannot make the semi-structured column '{column.name}' NOT NULL"
+                raise errors.compilation("000002", message, "0A000")
             if run.session.transaction.read(table).column(table.stored.index(column)).null_count:
                 message = f"column '{column.name}' contains null values. Not null constraint"
                 raise errors.compilation("090084", f"{message} cannot be added.", "22000")

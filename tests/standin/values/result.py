@@ -1,5 +1,6 @@
 """The rows that a statement gives."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -36,7 +37,7 @@ class Result:
     @staticmethod
     def listing(names: str, rows: Iterable[dict[str, Any]], /, **types: SqlType) -> "Result":
         """The named columns, which are text unless given a type, and NULL where a row lacks one."""
-        heading = [(name, types.get(name, TEXT)) for name in names.split()]
+        heading = [(name, types.get(name, TEXT)) for name in shlex.split(names)]
         return Result.of(heading, ([row.get(name) for name, _ in heading] for row in rows))
 
     @staticmethod
