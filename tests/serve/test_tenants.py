@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from standin import faults
+from support.identity import IdentityServer
 from support.server import METRICS_TOKEN, eventually, token_of
 
 ROW = [{"id": 1}]
@@ -113,6 +114,17 @@ def test_grants_give_variables_files_and_commands(server, db, standin, tmp_path)
     server.add("d", provided_by({"type": "command", "config": command}), grant={"commands": True})
     server.start()
     assert [server.post(name, ROW).status for name in "abcd"] == [200, 500, 200, 200]
+
+
+def test_tenants_share_a_token_only_if_their_providers_are_equal(server, standin):
+    with IdentityServer(standin.issue_token) as identity:
+        for name, scopes in [("a", []), ("b", []), ("c", ["other"])]:
+            config = provided_by(identity.provider(scopes=scopes))
+            config["sink"]["auth"]["type"] = "oauth"
+            server.add(name, config)
+        server.start()
+        assert [server.post(name, ROW).status for name in "abc"] == [200] * 3
+        assert len(identity.forms) == 2
 
 
 @pytest.mark.parametrize("quota", [{"queued_requests": 2}, {"queued_size": 25}])
