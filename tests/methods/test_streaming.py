@@ -129,16 +129,44 @@ def test_a_skipped_row_is_reported(snowsink, standin, db):
         faults.Status(400, code="STALE_CONTINUATION_TOKEN_SEQUENCER"),
         faults.Status(409, code="ERR_CHANNEL_MUST_BE_REOPENED", after_work=True),
         faults.Status(429),
+        faults.Status(410),
+        faults.Answer(Reply.json({"status_code": 4}, 400)),
+        faults.Answer(Reply.json({"status_code": 4, "next_continuation_token": "x"})),
         faults.Expire("token"),
         faults.Expire("channel"),
         faults.Answer(Reply.json({"next_continuation_token": "the rows are lost"})),
     ],
-    ids=["stale", "invalidated", "throttled", "token expired", "channel expired", "lost"],
+    ids=[
+        "stale",
+        "invalidated",
+        "throttled",
+        "failover",
+        "numbered",
+        "refused with 200",
+        "token expired",
+        "channel expired",
+        "lost",
+    ],
 )
 def test_an_append_that_goes_wrong_lands_once(snowsink, standin, db, fault, flags):
     order = standin.inject(fault, when=is_append, at=2)
     snowsink.load(RECORDS, *flags, config=IN_PAIRS, max_in_flight=1, poll_timeout=1)
     assert (order.hits, ids(db)) == (1, IDS)
+
+
+def test_an_open_that_is_under_way_is_waited_for(snowsink, standin, db):
+    busy = faults.Answer(Reply.json({"error_code": "ERR_OPEN_CHANNEL_IN_PROGRESS"}, 409))
+    standin.inject(busy, when=lambda request: request.kind == "open_channel")
+    snowsink.load(RECORDS)
+    assert ids(db) == IDS
+
+
+def test_a_channel_that_opens_with_an_error_gets_no_rows(snowsink, standin):
+    status = {"channel_status_code": "ERR_PIPE_DOES_NOT_EXIST_OR_NOT_AUTHORIZED"}
+    opened = Reply.json({"next_continuation_token": "x", "channel_status": status})
+    standin.inject(faults.Answer(opened), when=lambda request: request.kind == "open_channel")
+    snowsink.load(RECORDS, expect=Exit.CONFIG).names("INSERT")
+    assert not of_kind(standin, "append_rows")
 
 
 def test_a_scope_resumes_and_can_be_shown_and_reset(snowsink, db):

@@ -84,7 +84,8 @@ impl AnyCommitter {
     pub fn settle(&mut self) -> Result<Receipt> {
         match self {
             Self::Files(committer) => committer.settle(),
-            Self::Sql(_) | Self::Stream(_) => Ok(Receipt::default()),
+            Self::Stream(committer) => Ok(committer.settle()),
+            Self::Sql(_) => Ok(Receipt::default()),
         }
     }
 

@@ -11,13 +11,15 @@ use crate::base::{Error, Kind, Response};
 pub struct Fault {
     /// Text, or a number.
     code: Value,
+    /// Streaming sometimes has this in place of `code`.
+    error_code: Option<String>,
     pub message: Option<String>,
 }
 
 impl Fault {
     pub fn code(&self) -> Option<String> {
-        let code =
-            self.code.as_str().map(String::from).or(self.code.as_i64().map(|n| n.to_string()))?;
+        let number = self.code.as_i64().map(|number| number.to_string());
+        let code = self.code.as_str().map(String::from).or(number).or(self.error_code.clone())?;
         Some(if code.parse::<u32>().is_ok() { format!("{code:0>6}") } else { code })
     }
 
@@ -53,7 +55,7 @@ impl Fault {
 /// The error for a response that is no success.
 pub fn refusal(response: &Response) -> Error {
     match response.json::<Fault>() {
-        Ok(fault) if fault.message.is_some() => fault.into_error(None),
+        Ok(fault) if fault.message.is_some() || fault.code().is_some() => fault.into_error(None),
         // An account that does not exist still has a host, where a web page answers.
         _ if matches!(response.status, 300..400 | 403 | 404 | 513) => Error::config(format!(
             "HTTP {} came from something that is not a Snowflake account; check `account`, or \

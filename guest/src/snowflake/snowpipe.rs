@@ -24,8 +24,9 @@ pub struct Pipe<'a> {
 pub struct Report {
     #[serde(default)]
     pub files: Vec<FileReport>,
-    /// False if events were missed, or are left out.
-    pub complete_result: Option<bool>,
+    /// A boolean in a report, but text in the history.
+    #[serde(default)]
+    complete_result: serde_json::Value,
     pub next_begin_mark: Option<String>,
     range_end_time: Option<String>,
 }
@@ -37,6 +38,14 @@ pub struct FileReport {
     pub status: String,
     pub rows_inserted: Option<u64>,
     pub first_error: Option<String>,
+    pub system_error: Option<String>,
+}
+
+impl Report {
+    /// Events were missed, or are left out.
+    pub fn has_gap(&self) -> bool {
+        self.complete_result == false || self.complete_result == "false"
+    }
 }
 
 impl Pipe<'_> {
@@ -85,9 +94,10 @@ impl Pipe<'_> {
                 &query,
                 &[],
             )?;
+            let has_gap = report.has_gap();
             files.extend(report.files);
             match report.range_end_time {
-                Some(end) if report.complete_result == Some(false) && end != start => start = end,
+                Some(end) if has_gap && end != start => start = end,
                 _ => return Ok(files),
             }
         }

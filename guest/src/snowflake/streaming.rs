@@ -10,8 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::fault::{self, Fault};
-use super::{Client, as_typed};
+use super::{Client, as_typed, fault};
 use crate::base::{Error, Ident, Kind, Method, Request, Response, Result, Secret, TableName};
 use crate::config::connection::{Login, Origin, RetryPolicy, escape};
 use crate::http::{self, Exchange, header};
@@ -94,7 +93,20 @@ impl Ingest {
     /// Fences the channel's earlier writer and discards the rows that it has not committed. `None`
     /// if the table cannot be seen.
     pub fn open(&self, channel: &ChannelName) -> Result<Option<Opened>> {
-        found(&self.send(&mut self.client.exchange(), Method::Put, &channel.path(), b"{}", &[])?)
+        let mut exchange = self.client.exchange();
+        // Another open, perhaps our own earlier attempt, is still under way.
+        exchange.is_transient = |response| http::is_transient(response) || response.status == 409;
+        let opened: Option<Opened> =
+            found(&self.send(&mut exchange, Method::Put, &channel.path(), b"{}", &[])?)?;
+        // Such a channel would take appends, and discard them.
+        match opened.as_ref().and_then(|opened| opened.status.fault()) {
+            Some(code) if code.contains("DOES_NOT_EXIST") => Ok(None),
+            Some(code) => Err(Error {
+                code: Some(code.to_owned()),
+                ..Error::failed("the channel cannot be opened")
+            }),
+            None => Ok(opened),
+        }
     }
 
     /// Returns the next continuation token, or why the channel must be opened again. Snowflake takes
@@ -107,10 +119,6 @@ impl Ingest {
         offset: &str,
         gzipped_rows: &[u8],
     ) -> Result<Result<String, Error>> {
-        #[derive(Deserialize)]
-        struct Appended {
-            next_continuation_token: String,
-        }
         let query = [
             ("continuationToken", continuation),
             ("startOffsetToken", offset),
@@ -120,15 +128,16 @@ impl Ingest {
         let headers =
             [header("content-type", "application/x-ndjson"), header("content-encoding", "gzip")];
         let response = self.send(exchange, Method::Post, &path, gzipped_rows, &headers)?;
-        let code = || response.json::<Fault>().ok()?.code();
-        let needs_reopening = |code: String| code.starts_with("STALE_") || code.starts_with("ERR_");
-        match response.status {
-            200 => {
-                exchange.in_doubt = true;
-                Ok(Ok(response.json::<Appended>()?.next_continuation_token))
+        exchange.in_doubt |= response.status == 200;
+        let reply: Value = response.json().unwrap_or_default();
+        let is_taken = response.status == 200 && reply["status_code"].as_i64().unwrap_or(0) == 0;
+        match (response.status, reply["next_continuation_token"].as_str()) {
+            (_, Some(next)) if is_taken => Ok(Ok(next.to_owned())),
+            // A stale channel or token is told in too many shapes to list, and opening is always safe.
+            (200 | 400 | 404 | 409 | 410, _) => {
+                self.scoped_token.take();
+                Ok(Err(fault::refusal(&response)))
             }
-            404 | 409 => Ok(Err(fault::refusal(&response))),
-            400 if code().is_some_and(needs_reopening) => Ok(Err(fault::refusal(&response))),
             _ => Err(fault::refusal(&response)),
         }
     }
@@ -159,6 +168,25 @@ impl Ingest {
     }
 
     fn send(
+        &self,
+        exchange: &mut Exchange,
+        method: Method,
+        path: &str,
+        body: &[u8],
+        headers: &[(String, String)],
+    ) -> Result<Response> {
+        match self.send_to_host(exchange, method, path, body, headers)? {
+            // The pipe has failed over to another host.
+            Response { status: 410, .. } => {
+                self.origin.take();
+                self.scoped_token.take();
+                self.send_to_host(exchange, method, path, body, headers)
+            }
+            response => Ok(response),
+        }
+    }
+
+    fn send_to_host(
         &self,
         exchange: &mut Exchange,
         method: Method,

@@ -120,7 +120,7 @@ def load_history(service: Service, request: Request, handling: Handling, name: s
     page = events[:MAX_EVENTS]
     report: dict[str, Any] = {
         "pipe": str(pipe),
-        "completeResult": len(page) == len(events),
+        "completeResult": str(len(page) == len(events)).lower(),  # Text here, unlike above.
         "startTimeInclusive": _iso(start),
         "rangeStartTime": _iso(page[0][0]) if page else None,
         "rangeEndTime": _iso(page[-1][0]) if page else None,

@@ -160,10 +160,10 @@ impl Pipes {
 impl Watched {
     fn events(&mut self, pipe: &Pipe<'_>, now: Duration) -> Result<Vec<FileReport>> {
         let report = pipe.insert_report(self.mark.as_deref())?;
-        let mut events = report.files;
-        if report.complete_result == Some(false) || now > self.last_report + REPORT_REACH {
+        if report.has_gap() || now > self.last_report + REPORT_REACH {
             self.gap_from.get_or_insert(self.last_report);
         }
+        let mut events = report.files;
         if let Some(from) = self.gap_from.filter(|_| now >= self.last_history + HISTORY_PERIOD) {
             events.extend(pipe.load_history(from.saturating_sub(HISTORY_MARGIN))?);
             (self.gap_from, self.last_history) = (None, now);
@@ -179,7 +179,11 @@ fn check(event: &FileReport, records: u64) -> Result<u64, String> {
     if event.status == "LOADED" && inserted >= records {
         return Ok(records);
     }
-    let cause = event.first_error.as_deref().unwrap_or("it gave no reason");
+    let cause = event
+        .first_error
+        .as_deref()
+        .or(event.system_error.as_deref())
+        .unwrap_or("it gave no reason");
     Err(format!(
         "loaded {inserted} of the {records} records in {} ({}): {cause}",
         event.path, event.status

@@ -111,6 +111,13 @@ impl StreamCommitter {
         explain::explain(&self.destination, &with_rows(parts))
     }
 
+    /// Every commit has landed already, but a run with nothing to commit has yet to warn.
+    pub fn settle(&mut self) -> Receipt {
+        let mut receipt = Receipt::default();
+        receipt.details.warnings.extend(self.scope.as_mut().and_then(|scope| scope.warning.take()));
+        receipt
+    }
+
     /// Nothing is staged, so there is nothing to remove.
     pub fn abort(&self, load: &LoadId) -> Result<()> {
         if self.attempt.as_ref().is_some_and(|attempt| attempt.load == *load) && self.is_exposed() {
