@@ -9,8 +9,10 @@ import threading
 import pyarrow as pa
 import pytest
 
+from standin import faults
 from support import Exit, jsonl
 from support.inputs import DEBEZIUM, event, parquet
+from support.trouble import writes_table
 
 SCOPE = ("--scope", "s")
 
@@ -122,6 +124,41 @@ def test_rotation_loses_and_doubles_nothing(db, folder, run):
     assert db.values("ID") == [1, 2, 3, 4, 5]
 
 
+def test_an_empty_file_in_the_rotation_doubles_nothing(folder, run):
+    log, old = folder / "app.jsonl", folder / "app.jsonl.1"
+    old.write_text("")
+    (folder / "b.csv.1").write_text("id\n")
+    (folder / "b.csv").write_text("id\n2\n")
+    log.write_text(ids(1))
+    assert run() == 2
+    log.rename(old)
+    (folder / "b.csv").rename(folder / "b.csv.1")
+    assert run() == 0
+
+
+def test_files_that_start_alike_are_each_recognised(folder, run):
+    for n in (1, 2):
+        (folder / f"{n}.jsonl").write_text(jsonl([{"v": "a" * 2000, "id": n}]))
+    assert run() == 2
+    (folder / "1.jsonl.gz").write_bytes(gzip.compress((folder / "1.jsonl").read_bytes()))
+    (folder / "1.jsonl").unlink()
+    assert run() == 0
+
+
+def test_a_file_truncated_while_it_is_read_resumes_in_its_copy(snowsink, standin, db, folder, run):
+    log = snowsink.file("in/app.jsonl", [{"id": n, "v": "a" * 1000} for n in range(300)])
+    hold = standin.inject(faults.Hold(), when=writes_table)
+    config = {"batching": {"count": 50}, "input": {"page_bytes": 4096}}
+    running = snowsink.start(folder, *SCOPE, config=config)
+    hold.wait()
+    shutil.copy(log, folder / "app.jsonl.1")
+    log.write_text("")
+    hold.release()
+    running.wait(Exit.BAD_DATA).names("truncated")
+    run()
+    assert db.values("ID") == list(range(300))
+
+
 def test_a_folder_that_moved_is_recognised(snowsink, folder, run):
     for n in range(3):
         (folder / f"{n}.csv").write_text(f"id\n{n}\n")
@@ -194,6 +231,12 @@ def test_kcat_resumes_by_partition_and_numeric_offset(snowsink, db):
     more = [kcat(0, 10, {"id": 4}), kcat(2, 0, {"id": 5}), kcat(0, 10, {"id": 4})]
     assert pipe(snowsink, first + more).counts() == (2, 2, 0)
     assert db.rows() == [{"ID": n} for n in range(1, 6)]
+
+
+def test_saved_kcat_files_out_of_order_are_an_error(snowsink, folder):
+    snowsink.file("in/feb.jsonl", [kcat(0, 5, {"id": 5})])
+    snowsink.file("in/jan.jsonl", [kcat(0, 1, {"id": 1})])
+    snowsink.refuse(folder, *SCOPE).names("offset 1", "order")
 
 
 def test_a_tombstone_alone_moves_the_position(snowsink):

@@ -53,8 +53,9 @@ impl Commits {
         while self.running.len() >= self.most {
             self.wait_for_one(summary).await?;
         }
-        if let Some(committer) = self.idle.pop() {
-            return Ok(committer);
+        // The longest idle goes first: only its own next commit looks at what it has queued.
+        if !self.idle.is_empty() {
+            return Ok(self.idle.remove(0));
         }
         let (sink, scope, interrupt) =
             (self.sink.clone(), self.scope.clone(), self.interrupt.clone());

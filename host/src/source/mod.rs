@@ -25,6 +25,7 @@ pub(crate) use stream::{Stream, read_fault};
 
 use crate::config::{Envelope, Format, Input};
 use crate::page::{Error, Page, Result};
+use stream::Prefix;
 use window::Window;
 
 /// The path that stands for standard input.
@@ -46,12 +47,12 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Reads a file, or only its first `limit` bytes.
+    /// Reads a file, or with a `limit` below `u64::MAX` its first so many bytes, which it must have.
     pub fn file(path: &Path, limit: u64, settings: &Input, meter: &Meter) -> Result<Self> {
         let source = path.display().to_string();
         let file = File::open(path).map_err(|error| unreadable(path, &error))?;
         let again = file.try_clone().ok().filter(|file| file.metadata().is_ok_and(|m| m.is_file()));
-        let stream = Stream::new(BufReader::new(meter.count(file.take(limit))));
+        let stream = Stream::new(BufReader::new(meter.count(Prefix::new(file, limit))));
         let mut reader = Self::open(source, stream, again, settings, meter)?;
         reader.name = detect::stem(path);
         Ok(reader)

@@ -44,6 +44,29 @@ impl<R: Read> Read for Counted<R> {
     }
 }
 
+/// The first bytes of a file. One that shrinks meanwhile must not pass for one that was read.
+pub(super) struct Prefix<R> {
+    bytes: io::Take<R>,
+    exact: bool,
+}
+
+impl<R: Read> Prefix<R> {
+    pub fn new(file: R, size: u64) -> Self {
+        Self { bytes: file.take(size), exact: size < u64::MAX }
+    }
+}
+
+impl<R: Read> Read for Prefix<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.bytes.read(buffer)? {
+            0 if self.exact && self.bytes.limit() > 0 && !buffer.is_empty() => {
+                Err(io::Error::other("it was truncated while it was being read"))
+            }
+            size => Ok(size),
+        }
+    }
+}
+
 pub(crate) struct Stream {
     pub bytes: Box<dyn BufRead + Send>,
     /// The input may pause, so a reader must not wait for more than is there.

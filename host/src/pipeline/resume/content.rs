@@ -9,7 +9,8 @@ use ring::digest::{SHA256, digest};
 use crate::page::{Error, Result};
 use crate::source::{Stream, read_fault, unreadable};
 
-const HEAD_BYTES: usize = 1024;
+const SHORT_HEAD_BYTES: usize = 1024;
+const HEAD_BYTES: usize = 64 << 10;
 
 /// What a pass over the start of a file, decompressed, has found.
 pub(super) struct Content {
@@ -54,19 +55,25 @@ impl Content {
         self.whole_lines < self.size && !matches!(self.next, None | Some(b'\n' | b'\r'))
     }
 
-    /// Keys that the start of the file gives: by its first kilobyte, and by its first line. The
-    /// second finds a file that was shorter than a kilobyte when it was recorded.
-    pub fn start_keys(&self) -> [String; 2] {
-        let line = self.head.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        [&self.head[..], line]
-            .map(|start| format!("start:{}", hex::encode(&digest(&SHA256, start).as_ref()[..10])))
+    /// The keys that may lead to the file's entry: by its first line, its first kilobyte, its first
+    /// 64 KiB and all of it. Short starts outlast growth, and long ones tell similar files apart.
+    pub fn start_keys(&self) -> [String; 4] {
+        let short = &self.head[..self.head.len().min(SHORT_HEAD_BYTES)];
+        let line = short.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let [line, short, long] = [line, short, &self.head]
+            .map(|start| format!("start:{}", hex::encode(&digest(&SHA256, start).as_ref()[..10])));
+        [line, short, long, format!("whole:{}:{}", self.size, self.crc)]
     }
 
-    /// The keys to record the file under.
-    pub fn own_start_keys(&self) -> Vec<String> {
+    /// The keys to record the file under. One that grows would leave a new whole key each time.
+    pub fn own_start_keys(&self, has_grown: bool) -> Vec<String> {
+        let (is_short, is_long) =
+            (self.head.len() < SHORT_HEAD_BYTES, self.head.len() == HEAD_BYTES);
+        let wanted = [is_short, !is_short, is_long, !has_grown];
         self.start_keys()
             .into_iter()
-            .take(if self.head.len() < HEAD_BYTES { 2 } else { 1 })
+            .zip(wanted)
+            .filter_map(|(key, on)| on.then_some(key))
             .collect()
     }
 }

@@ -106,6 +106,8 @@ impl Ledger {
                 continue;
             };
             let mut file = Changed { file, name, limit, content, origin: None };
+            // An entry without records, such as an empty file's, is the start of anything.
+            let entry = entry.filter(|entry| entry.records > 0 || entry.size == file.content.size);
             match entry.map(|entry| file.claim(entry)) {
                 Some(Err(error)) if !self.whole_input => return Err(error),
                 _ => {}
@@ -203,6 +205,11 @@ impl Ledger {
         let mut names: BTreeSet<String> =
             start_keys.iter().filter_map(|key| self.value(key)).cloned().collect();
         self.look_up(names.iter().map(|name| file_key(name)), lookup)?;
+        if !names.is_empty() {
+            // A fresh copy may be half of a rotation, whose original is about to be truncated.
+            let started = Instant::now();
+            strangers().for_each(|file| _ = self.is_changing(&file.file, started));
+        }
         names.extend(strangers().map(|file| file.name.clone()));
 
         // An entry whose file is still in its place describes that file, not a copy of it.
@@ -273,8 +280,13 @@ impl Changed {
         let Content { size, crc, .. } = self.content;
         let stamp =
             Some(stamp(&self.file.metadata)).filter(|_| self.limit == self.file.metadata.len());
+        let has_grown = self.origin.as_ref().is_some_and(|origin| origin.size < size);
         let entry = Entry { size, crc, records: 0, done: false, stamp };
-        FileMark { path: self.name.clone(), entry, start_keys: self.content.own_start_keys() }
+        FileMark {
+            path: self.name.clone(),
+            entry,
+            start_keys: self.content.own_start_keys(has_grown),
+        }
     }
 
     fn unread(self) -> Unread {

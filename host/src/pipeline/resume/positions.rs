@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use jaq_json::Val;
 
@@ -19,6 +20,10 @@ pub(crate) struct Positions {
     program: Option<Program>,
     /// The field's value in the record before, loaded or not.
     previous: Option<String>,
+    /// Where the scope stood when the run began.
+    start: Token,
+    /// For each partition, the offsets that each input of this run has covered.
+    covered: BTreeMap<String, Vec<(String, RangeInclusive<u64>)>>,
 }
 
 impl Positions {
@@ -60,8 +65,11 @@ impl Positions {
                 if field.starts_with('.') { field } else { &quoted },
             )
         });
+        let start = last.unwrap_or(fresh);
         Ok(Some(Self {
-            token: last.unwrap_or(fresh),
+            token: start.clone(),
+            start,
+            covered: BTreeMap::new(),
             program: program.transpose()?,
             previous: None,
         }))
@@ -79,7 +87,7 @@ impl Positions {
         for (index, step) in steps.iter().enumerate() {
             let Some(step) = step else { continue };
             if self
-                .is_new(step)
+                .is_new(step, &page.source)
                 .map_err(|why| Error::bad_data(why).at(&page.source, page.line(index)))?
             {
                 self.token.take_step(step);
@@ -95,10 +103,26 @@ impl Positions {
         Ok((page.retain(|index| is_new[index as usize])?, Progress::Records { token, steps }))
     }
 
-    fn is_new(&mut self, step: &Step) -> Result<bool, String> {
+    fn is_new(&mut self, step: &Step, source: &str) -> Result<bool, String> {
         match (&self.token, step) {
             (Token::Kafka { offsets }, Step::Offset(partition, offset)) => {
-                Ok(offsets.get(partition).is_none_or(|last| offset > last))
+                let covered = self.covered.entry(partition.clone()).or_default();
+                if offsets.get(partition).is_none_or(|last| offset > last) {
+                    match covered.last_mut() {
+                        Some((input, span)) if input == source => *span = *span.start()..=*offset,
+                        _ => covered.push((source.to_owned(), *offset..=*offset)),
+                    }
+                    return Ok(true);
+                }
+                let loaded_before = matches!(&self.start, Token::Kafka { offsets }
+                    if offsets.get(partition).is_some_and(|last| offset <= last));
+                if loaded_before || covered.iter().any(|(_, span)| span.contains(offset)) {
+                    return Ok(false);
+                }
+                Err(format!(
+                    "offset {offset} of {partition} comes after later ones, and would be lost; \
+                     give the input in order of offset"
+                ))
             }
             (Token::Field { field, value: last }, Step::Value(value)) => {
                 let follows = |other: &str| match compare(value, other) {
