@@ -35,7 +35,7 @@ fn load(settings: &str, body: &Body, records: usize) {
         Page { sequence: 0, start: Place::default(), lines: Vec::new(), changes: Vec::new() };
     let written = writer.write(&load, &Route { table: None, name: None }, &page, body).unwrap();
     assert_eq!((written.accepted + written.skipped) as usize + written.rejects.len(), records);
-    let part = Part::from_bytes(&writer.prepare(&load).unwrap()).unwrap();
+    let part = Part::from_bytes(writer.prepare(&load).unwrap()).unwrap();
     match Committer::open(destination(), None).unwrap().explain(vec![part]) {
         Ok(text) => assert!(
             written.accepted == 0 || text.contains(&format!(" {} records", written.accepted))
