@@ -1,55 +1,23 @@
+//! Builds one table's rows from the fields that a decoder reads.
+
+mod extras;
+mod fill;
+mod row_end;
+
 use std::borrow::Cow;
 use std::rc::Rc;
 
 use super::column::{Column, Saved};
 use super::fields::{Fields, Role};
-use super::record::{Origin, Record};
-use super::table::{DELETED, Description};
-use super::{Barrier, Cell, Dialect, FieldId, Item, Lane, LaneKind, Rows, Summary, Trait, control};
-use crate::base::{Error, LoadId, Result, SqlType, TableName, Zone, shorten};
-use crate::config::{ColumnCase, Config, Metadata, Mode};
-use crate::scan::json::{Lead, repeated_key, write_string};
-use crate::scan::number::Number;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Op {
-    Insert,
-    Update,
-    Delete,
-    Truncate,
-}
-
-impl Op {
-    /// Takes Debezium's letters and the usual words.
-    pub fn parse(text: &str) -> Result<Self> {
-        let is = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
-        match () {
-            () if is(&["u", "update", "upsert"]) => Ok(Self::Update),
-            () if is(&["c", "r", "i", "insert", "create", "read"]) => Ok(Self::Insert),
-            () if is(&["d", "delete"]) => Ok(Self::Delete),
-            () if is(&["t", "truncate"]) => Ok(Self::Truncate),
-            () => Err(Error::bad_record(format!(
-                "the operation {:?} is not insert, update, delete or truncate",
-                shorten(text)
-            ))),
-        }
-    }
-
-    fn name(self) -> &'static str {
-        ["insert", "update", "delete", "truncate"][self as usize]
-    }
-}
-
-/// A column whose values are ours.
-#[derive(Clone, Copy)]
-enum Extra {
-    Metadata(Metadata),
-    Deleted,
-    Op,
-    Position,
-    Order,
-    Unchanged,
-}
+use super::table::Description;
+use super::{
+    Cell, Dialect, FieldId, Lane, LaneKind, Op, Origin, Record, Rows, Summary, Trait, control,
+};
+use crate::base::{Error, LoadId, Result, SqlType, TableName};
+use crate::config::{ColumnCase, Config, Mode};
+use crate::scan::json::{Lead, repeated_key};
+use extras::{Extra, extras_for};
+pub use fill::Filler;
 
 /// One table's rows since the last flush, and the summary of all its rows in the load.
 pub struct Batch {
@@ -67,23 +35,6 @@ pub struct Batch {
     /// The lanes of [`control`], in its order.
     control: [Lane; 3],
     summary: Summary,
-}
-
-/// Takes one column's cells, row after row.
-pub struct Filler<'b> {
-    column: &'b mut Column,
-    record: Record,
-    dialect: &'b Dialect,
-}
-
-impl Filler<'_> {
-    #[inline(always)]
-    pub fn put(&mut self, cell: Cell<'_>) -> Result<()> {
-        self.column.put(&self.record, self.dialect, cell)?;
-        self.record.row += 1;
-        self.record.order += 2;
-        Ok(())
-    }
 }
 
 /// What [`Batch::restore`] needs.
@@ -302,181 +253,6 @@ impl Batch {
         }
     }
 
-    /// Whether rows can be given a column at a time, with [`Batch::fill`].
-    pub fn takes_columns(&self) -> bool {
-        !self.needs_operation && self.extras.is_empty()
-    }
-
-    /// Gives the field of several rows at once, from the one that was begun on.
-    #[inline(always)]
-    pub fn fill(
-        &mut self,
-        field: FieldId,
-        fill: impl FnOnce(&mut Filler<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let Record { stamp, row, order, ref origin } = self.record;
-        let record = Record { stamp, row, order, origin: origin.clone() };
-        let column = match self.fields.fields[field as usize].role {
-            Role::Column(at) if self.fields.columns[at as usize].seen_in.0 != stamp => {
-                &mut self.fields.columns[at as usize]
-            }
-            _ => return self.put_other(field, Cell::Null),
-        };
-        let nulls = column.lane(LaneKind::Null).count();
-        let mut filler = Filler { column, record, dialect: &self.dialect };
-        fill(&mut filler)?;
-        let Filler { column, record, .. } = filler;
-        column.summary.given += u64::from(record.row - row);
-        column.seen_in = (stamp, field);
-        // The rows are checked as one, so they have a value only if all of them do.
-        column.valued_in = if column.lane(LaneKind::Null).count() == nulls { stamp } else { 0 };
-        Ok(())
-    }
-
-    #[inline(always)]
-    pub fn end(&mut self) -> Result<()> {
-        self.end_rows(1)
-    }
-
-    #[inline(always)]
-    pub fn end_rows(&mut self, rows: u32) -> Result<()> {
-        let plain = self.op.is_none() && !self.needs_operation;
-        let checked =
-            self.fields.identifying.len() + self.fields.required.len() + self.extras.len();
-        if plain && checked == 0 {
-            self.summary.value_rows += u64::from(rows);
-        } else {
-            self.complete_rows(rows)?;
-        }
-        self.record.row += rows;
-        self.summary.rows += u64::from(rows);
-        self.summary.records += u64::from(rows);
-        Ok(())
-    }
-
-    /// Ends the row that deletes a changed key, and begins the row for the new key.
-    pub fn change_key(&mut self) -> Result<()> {
-        self.op = Some(Op::Delete);
-        self.end()?;
-        self.summary.records -= 1;
-        self.record.stamp += 1;
-        self.record.order += 1;
-        self.op = Some(Op::Update);
-        Ok(())
-    }
-
-    fn complete_rows(&mut self, rows: u32) -> Result<()> {
-        let op = match self.op {
-            None if self.needs_operation => {
-                return Err(Error::bad_record("the field that `op_field` names is missing"));
-            }
-            op => op.unwrap_or(Op::Insert),
-        };
-        let (keyed, Record { stamp, row, order, .. }) = (self.mode().is_keyed(), &self.record);
-        let (stamp, row, order) = (*stamp, *row, *order);
-        let gives_values = !keyed || matches!(op, Op::Insert | Op::Update);
-        self.put_extras(op)?;
-        self.check_row(op, gives_values)?;
-        if gives_values {
-            self.summary.value_rows += u64::from(rows);
-        } else {
-            let given = self.fields.columns.iter_mut().filter(|column| column.seen_in.0 == stamp);
-            given.for_each(|column| column.summary.given -= u64::from(rows));
-        }
-        for (row, order) in (row..row + rows).zip((order..).step_by(2)).filter(|_| keyed) {
-            let [orders, deletes, sparse] = &mut self.control;
-            orders.push(row, Item::Integer(order as i64));
-            match op {
-                Op::Truncate => self.summary.barriers.push(Barrier::Truncate(order)),
-                Op::Delete => deletes.mark(row),
-                _ if order % 2 == 1 && !self.unchanged.is_empty() => {
-                    self.summary.barriers.push(Barrier::Move(order - 1));
-                }
-                _ => {}
-            }
-            if self.sparse && gives_values {
-                sparse.mark(row);
-                self.summary.sparse_rows += 1;
-            }
-        }
-        Ok(())
-    }
-
-    fn check_row(&self, op: Op, gives_values: bool) -> Result<()> {
-        let (stamp, fields, keys) = (self.record.stamp, &self.fields, self.key_count());
-        let needed = match op {
-            Op::Truncate => &[][..],
-            Op::Delete => &fields.identifying[..keys],
-            _ => &fields.identifying,
-        };
-        let column = |index: u32| &fields.columns[index as usize];
-        let refuse = |column: &Column, what: &str| {
-            let state = if column.seen_in.0 == stamp { "gives it no value" } else { "lacks it" };
-            Err(Error::bad_record(format!(
-                "column {} {what}, and the record {state}",
-                column.summary.name.as_str()
-            )))
-        };
-        if let Some(at) = needed.iter().position(|index| column(*index).valued_in != stamp) {
-            return refuse(
-                column(needed[at]),
-                if at < keys { "is in the key" } else { "is `order_by`" },
-            );
-        }
-        for &(index, has_default) in fields.required.iter().filter(|_| gives_values) {
-            let (column, (seen_in, field)) = (column(index), column(index).seen_in);
-            let kept = if seen_in == stamp {
-                self.unchanged.contains(&field)
-            } else {
-                has_default || self.sparse
-            };
-            if column.valued_in != stamp && !kept {
-                return refuse(column, "is NOT NULL");
-            }
-        }
-        Ok(())
-    }
-
-    fn put_extras(&mut self, op: Op) -> Result<()> {
-        let record = &self.record;
-        for &(index, extra) in &self.extras {
-            let integer = |value: u64| Cell::Number(Number::Integer(value as i64));
-            let mut names = String::new();
-            let cell = match extra {
-                Extra::Metadata(Metadata::LoadId) => Cell::Text(&self.load.0),
-                Extra::Metadata(Metadata::LoadedAt) => {
-                    Cell::Instant { ticks: self.load.1, digits: 3, utc: true }
-                }
-                Extra::Metadata(Metadata::File) => Cell::Text(&record.origin.start.source),
-                Extra::Metadata(Metadata::Line) => integer(record.origin.line(record.index())),
-                Extra::Deleted => Cell::Bool(op == Op::Delete),
-                Extra::Op => Cell::Text(op.name()),
-                Extra::Order => integer(record.order / 2),
-                Extra::Position if !self.position.is_empty() => Cell::Text(&self.position),
-                Extra::Unchanged if !self.unchanged.is_empty() => {
-                    for field in &self.unchanged {
-                        names.push(if names.is_empty() { '[' } else { ',' });
-                        write_string(&mut names, &self.fields.fields[*field as usize].name);
-                    }
-                    names.push(']');
-                    Cell::Json(&names)
-                }
-                Extra::Position | Extra::Unchanged => Cell::Null,
-            };
-            let column = &mut self.fields.columns[index as usize];
-            if column.seen_in.0 == record.stamp {
-                let name = column.summary.name.as_str();
-                return Err(Error::bad_record(format!(
-                    "the record has a field for {name}, which snowsink fills"
-                )));
-            }
-            column.seen_in = (record.stamp, Self::START);
-            column.summary.given += 1;
-            column.put(record, &self.dialect, cell)?;
-        }
-        Ok(())
-    }
-
     pub fn checkpoint(&self) -> Checkpoint {
         Checkpoint {
             rows: self.record.row,
@@ -539,36 +315,4 @@ impl Batch {
             ..self.summary
         }
     }
-}
-
-fn extras_for(
-    config: &Config,
-    mode: Mode,
-    soft_delete: bool,
-) -> impl Iterator<Item = (&'static str, SqlType, Extra)> {
-    let history = [
-        Extra::Op,
-        Extra::Position,
-        Extra::Metadata(Metadata::LoadedAt),
-        Extra::Order,
-        Extra::Unchanged,
-    ];
-    let metadata = config.load.metadata.iter().map(|metadata| Extra::Metadata(*metadata));
-    let extras = history.into_iter().filter(move |_| mode == Mode::CdcAppend);
-    let extras = extras
-        .chain(soft_delete.then_some(Extra::Deleted))
-        .chain(metadata.filter(move |_| mode != Mode::Delete));
-    extras.map(|extra| match extra {
-        Extra::Metadata(Metadata::LoadId) => ("_SNOWSINK_LOAD_ID", SqlType::VARCHAR, extra),
-        Extra::Metadata(Metadata::LoadedAt) => {
-            ("_SNOWSINK_LOADED_AT", SqlType::Timestamp(Zone::Offset, 9), extra)
-        }
-        Extra::Metadata(Metadata::File) => ("_SNOWSINK_FILE", SqlType::VARCHAR, extra),
-        Extra::Metadata(Metadata::Line) => ("_SNOWSINK_LINE", SqlType::INTEGER, extra),
-        Extra::Deleted => (DELETED, SqlType::Boolean, extra),
-        Extra::Op => ("_SNOWSINK_OP", SqlType::VARCHAR, extra),
-        Extra::Position => ("_SNOWSINK_POSITION", SqlType::VARCHAR, extra),
-        Extra::Order => ("_SNOWSINK_ORDER", SqlType::INTEGER, extra),
-        Extra::Unchanged => ("_SNOWSINK_UNCHANGED", SqlType::Array, extra),
-    })
 }

@@ -1,0 +1,57 @@
+//! Adds many rows a column at a time, which is quicker for columnar input.
+
+use super::Batch;
+use crate::base::Result;
+use crate::columns::column::Column;
+use crate::columns::fields::Role;
+use crate::columns::{Cell, Dialect, FieldId, LaneKind, Record};
+
+/// Takes one column's cells, row after row.
+pub struct Filler<'b> {
+    column: &'b mut Column,
+    record: Record,
+    dialect: &'b Dialect,
+}
+
+impl Filler<'_> {
+    #[inline(always)]
+    pub fn put(&mut self, cell: Cell<'_>) -> Result<()> {
+        self.column.put(&self.record, self.dialect, cell)?;
+        self.record.row += 1;
+        self.record.order += 2;
+        Ok(())
+    }
+}
+
+impl Batch {
+    /// Whether rows can be given a column at a time, with [`Batch::fill`].
+    pub fn takes_columns(&self) -> bool {
+        !self.needs_operation && self.extras.is_empty()
+    }
+
+    /// Gives the field of several rows at once, from the one that was begun on.
+    #[inline(always)]
+    pub fn fill(
+        &mut self,
+        field: FieldId,
+        fill: impl FnOnce(&mut Filler<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let Record { stamp, row, order, ref origin } = self.record;
+        let record = Record { stamp, row, order, origin: origin.clone() };
+        let column = match self.fields.fields[field as usize].role {
+            Role::Column(at) if self.fields.columns[at as usize].seen_in.0 != stamp => {
+                &mut self.fields.columns[at as usize]
+            }
+            _ => return self.put_other(field, Cell::Null),
+        };
+        let nulls = column.lane(LaneKind::Null).count();
+        let mut filler = Filler { column, record, dialect: &self.dialect };
+        fill(&mut filler)?;
+        let Filler { column, record, .. } = filler;
+        column.summary.given += u64::from(record.row - row);
+        column.seen_in = (stamp, field);
+        // The rows are checked as one, so they have a value only if all of them do.
+        column.valued_in = if column.lane(LaneKind::Null).count() == nulls { stamp } else { 0 };
+        Ok(())
+    }
+}

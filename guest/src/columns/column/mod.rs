@@ -1,0 +1,222 @@
+//! One column's lanes and profile, and the contract that its values must meet.
+
+mod keep;
+mod put;
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use super::convert::{Dialect, Encoding};
+use super::fit::{Why, limit, refusal};
+use super::{
+    Cell, ColumnSummary, Example, FieldId, KeyRange, Lane, LaneKind, Profile, Record, Trait,
+};
+use crate::base::{Error, Ident, Result, SqlType};
+use crate::scan::time::Moment;
+
+/// What a column's values must be.
+#[derive(Clone, Debug, Default)]
+pub struct Contract {
+    /// The table's type, or else the declared one.
+    pub target: Option<SqlType>,
+    pub encoding: Option<Encoding>,
+    /// Values are converted toward `target`, but one that does not fit it is kept too.
+    pub may_widen: bool,
+    pub may_lengthen: bool,
+}
+
+/// The cells that a column takes as they are.
+#[derive(Clone, Copy, Default)]
+struct Direct {
+    bool: bool,
+    number: bool,
+    float: bool,
+    text: bool,
+    /// Text that is an ISO date or timestamp, and instants.
+    moment: bool,
+    json: bool,
+}
+
+pub struct Column {
+    pub summary: ColumnSummary,
+    contract: Contract,
+    direct: Direct,
+    /// Whether the type is settled, so that no value needs to be spelled again.
+    fixed: bool,
+    /// Whether it no longer matters what text looks like.
+    is_text: bool,
+    /// The profile's levels, where the hot path can reach them.
+    levels: [u32; Trait::COUNT],
+    pub lanes: [Lane; LaneKind::ALL.len()],
+    /// The last record that had the column, and under which field.
+    pub seen_in: (u64, FieldId),
+    /// The last record that gave it a value.
+    pub valued_in: u64,
+}
+
+/// What [`Column::restore`] needs.
+pub struct Saved {
+    summary: (Profile, u64, (u64, u32)),
+    is_text: bool,
+    levels: [u32; Trait::COUNT],
+    extents: [(u32, usize); LaneKind::ALL.len()],
+}
+
+impl Column {
+    pub fn new(
+        name: Ident,
+        contract: Contract,
+        configured: Option<SqlType>,
+        dialect: &Dialect,
+    ) -> Self {
+        use SqlType as S;
+        let none = Direct::default();
+        let direct = match &contract.target {
+            _ if contract.encoding.is_some() => none,
+            None => Direct {
+                bool: true,
+                number: true,
+                float: true,
+                text: true,
+                moment: true,
+                json: true,
+            },
+            Some(S::Variant) => Direct { bool: true, number: true, text: true, json: true, ..none },
+            Some(S::Text(_) | S::Uuid) => Direct { text: true, ..none },
+            Some(S::Boolean) => Direct { bool: true, ..none },
+            Some(S::Number { .. }) => Direct { number: true, ..none },
+            Some(S::Float) => Direct { float: true, ..none },
+            Some(S::Timestamp(..)) => {
+                Direct { moment: dialect.timezone.is_none() && !contract.may_widen, ..none }
+            }
+            Some(_) => none,
+        };
+        let summary = ColumnSummary {
+            name,
+            field: String::new(),
+            first_seen: (u64::MAX, u32::MAX),
+            configured,
+            profile: Profile::default(),
+            lanes: BTreeSet::new(),
+            given: 0,
+            range: None,
+        };
+        Self {
+            summary,
+            direct,
+            fixed: contract.target.is_some() && !contract.may_widen,
+            is_text: direct.text && matches!(contract.target, Some(S::Text(_) | S::Uuid)),
+            contract,
+            levels: [0; Trait::COUNT],
+            lanes: LaneKind::ALL.map(Lane::new),
+            seen_in: (0, 0),
+            valued_in: 0,
+        }
+    }
+
+    /// Whether a column of type `ty` would take the value without turning it into another kind.
+    pub fn holds_as_is(ty: &SqlType, cell: Cell<'_>) -> bool {
+        let same_kind = match cell {
+            Cell::Number(_) => matches!(ty, SqlType::Number { .. } | SqlType::Float),
+            Cell::Bool(_) => *ty == SqlType::Boolean,
+            Cell::Text(text) if matches!(ty, SqlType::Date | SqlType::Timestamp(..)) => {
+                Moment::parse(text).is_some_and(|(moment, usual)| {
+                    usual && (moment.time.is_none() || *ty != SqlType::Date)
+                })
+            }
+            Cell::Text(_) => matches!(ty, SqlType::Text(_) | SqlType::Uuid | SqlType::Time(_)),
+            _ => matches!(ty, SqlType::Object | SqlType::Array),
+        };
+        let (contract, dialect) =
+            (Contract { target: Some(ty.clone()), ..Contract::default() }, Dialect::default());
+        let mut column = Self::new(Ident::own(""), contract, None, &dialect);
+        (same_kind || *ty == SqlType::Variant)
+            && column.put(&Record::default(), &dialect, cell).is_ok()
+    }
+
+    pub fn contract(&self) -> &Contract {
+        &self.contract
+    }
+
+    pub fn is_text(&self) -> bool {
+        self.is_text
+    }
+
+    #[inline(always)]
+    pub fn lane(&mut self, kind: LaneKind) -> &mut Lane {
+        &mut self.lanes[kind as usize]
+    }
+
+    /// A value that stays within the profile needs no check, since the profile has passed it.
+    #[inline(always)]
+    pub fn note(&mut self, record: &Record, of: Trait, level: u32, cell: Cell<'_>) -> Result<()> {
+        if level > self.levels[of as usize] { self.raise(record, of, level, cell) } else { Ok(()) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn raise(&mut self, record: &Record, of: Trait, level: u32, cell: Cell<'_>) -> Result<()> {
+        let bound = match &self.contract.target {
+            Some(target) if self.fixed && self.contract.may_lengthen => Some(target.longest()),
+            Some(target) if self.fixed => Some(target.clone()),
+            _ => (of == Trait::Length).then_some(SqlType::Variant),
+        };
+        if let Some(bound) = bound.filter(|bound| level > limit(bound, of)) {
+            return Err(self.refuse(cell, &Why::of(&bound, of, level)));
+        }
+        self.levels[of as usize] = level;
+        let example =
+            Example { level, order: record.order, place: record.place(), value: cell.shown() };
+        self.summary.profile.raise(of, Rc::new(example));
+        Ok(())
+    }
+
+    #[cold]
+    fn refuse(&self, cell: Cell<'_>, why: &Why) -> Error {
+        refusal(&self.summary.name, self.contract.target.as_ref(), &cell.shown(), why)
+    }
+
+    pub fn save(&self) -> Saved {
+        Saved {
+            summary: (self.summary.profile.clone(), self.summary.given, self.summary.first_seen),
+            is_text: self.is_text,
+            levels: self.levels,
+            extents: self.lanes.each_ref().map(Lane::extent),
+        }
+    }
+
+    pub fn restore(&mut self, rows: u32, saved: Saved) {
+        (self.summary.profile, self.summary.given, self.summary.first_seen) = saved.summary;
+        (self.is_text, self.levels) = (saved.is_text, saved.levels);
+        for (lane, extent) in self.lanes.iter_mut().zip(saved.extents) {
+            lane.truncate(rows, extent);
+        }
+    }
+
+    /// Empties the lanes, once their rows are staged.
+    pub fn clear(&mut self, is_key: bool) {
+        if is_key {
+            self.summary.range = KeyRange::join(self.summary.range.take(), self.range());
+        }
+        for lane in self.lanes.iter_mut().filter(|lane| lane.count() > 0) {
+            self.summary.lanes.insert(lane.kind());
+            lane.truncate(0, (0, 0));
+        }
+    }
+
+    fn range(&self) -> Option<KeyRange> {
+        let profile = &self.summary.profile;
+        let [integers, texts] =
+            [LaneKind::Integer, LaneKind::Text].map(|kind| &self.lanes[kind as usize]);
+        let date = |text: &[u8]| String::from_utf8_lossy(text).into_owned();
+        if profile.has_only(&[Trait::Integer])
+            && self.lanes[LaneKind::Numeral as usize].count() == 0
+        {
+            Some(KeyRange::Integers(integers.integers().min()?, integers.integers().max()?))
+        } else if profile.has_only(&[Trait::Date]) {
+            Some(KeyRange::Dates(date(texts.texts().min()?), date(texts.texts().max()?)))
+        } else {
+            Some(KeyRange::Unknown)
+        }
+    }
+}

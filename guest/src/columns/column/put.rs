@@ -1,0 +1,144 @@
+//! Takes a cell as it is where the column can, and converts it where not.
+
+use super::keep::is_plain;
+use super::{Column, Contract};
+use crate::base::Result;
+use crate::columns::convert::{Conversion, Scratch};
+use crate::columns::fit::Why;
+use crate::columns::{Cell, Dialect, Item, LaneKind, Record, Trait};
+use crate::config::DecimalSeparator;
+use crate::scan::number::{Decimal, Number};
+use crate::scan::time::{Moment, second_digits};
+
+impl Column {
+    #[inline(always)]
+    pub fn put(&mut self, record: &Record, dialect: &Dialect, cell: Cell<'_>) -> Result<()> {
+        let direct = self.direct;
+        if !matches!(cell, Cell::Null) {
+            self.valued_in = record.stamp;
+        }
+        match cell {
+            Cell::Null => {
+                self.lane(LaneKind::Null).mark(record.row);
+                Ok(())
+            }
+            Cell::Text(text) if direct.text => self.keep_text(record, text, true),
+            Cell::Text(text) if direct.moment && Moment::parse(text).is_some() => {
+                self.keep_text(record, text, true)
+            }
+            Cell::Number(number) if direct.number => self.keep_number(record, number, None),
+            Cell::Bool(value) if direct.bool => self.keep_bool(record, value),
+            Cell::Json(json) if direct.json => self.keep_json(record, json),
+            Cell::Float(value) if direct.float => self.keep_float(record, value),
+            Cell::Instant { ticks, digits, utc } if direct.moment => {
+                self.keep_instant(record, ticks, digits, utc)
+            }
+            Cell::Untyped(text) => self.put_untyped(record, dialect, text),
+            _ => self.put_converted(record, dialect, cell),
+        }
+    }
+
+    /// Recognises the commonest CSV fields at once, and leaves the others to the conversion.
+    #[inline(always)]
+    fn put_untyped(&mut self, record: &Record, dialect: &Dialect, text: &str) -> Result<()> {
+        let direct = self.direct;
+        if self.is_text {
+            return self.keep_text(record, text, true);
+        }
+        let points = dialect.decimal_separator != Some(DecimalSeparator::Comma);
+        match Number::parse(text).filter(|_| direct.number) {
+            Some(number @ Number::Integer(_)) => self.keep_number(record, number, None),
+            Some(number @ Number::Decimal(decimal)) if points => {
+                self.note_grouping(record, dialect, decimal)?;
+                self.keep_number(
+                    record,
+                    number,
+                    (!self.fixed && text.ends_with('0')).then_some(text),
+                )
+            }
+            Some(Number::Numeral(_)) if points && is_plain(text) => self.keep_numeral(record, text),
+            _ if direct.bool && matches!(text, "true" | "false") => {
+                self.keep_bool(record, text.len() == 4)
+            }
+            _ if direct.moment
+                && let Some((moment, true)) = Moment::parse(text) =>
+            {
+                self.keep_moment(record, moment, text)
+            }
+            _ => self.put_converted(record, dialect, Cell::Untyped(text)),
+        }
+    }
+
+    #[inline(always)]
+    fn note_grouping(
+        &mut self,
+        record: &Record,
+        dialect: &Dialect,
+        decimal: Decimal,
+    ) -> Result<()> {
+        let like_thousands =
+            decimal.scale == 3 && (1_000..1_000_000).contains(&decimal.mantissa.abs());
+        let cell = Cell::Number(Number::Decimal(decimal));
+        let open = dialect.comma_likely && dialect.decimal_separator.is_none();
+        self.note(record, Trait::MaybeGrouped, (open && like_thousands).into(), cell)
+    }
+
+    #[inline(never)]
+    fn put_converted(&mut self, record: &Record, dialect: &Dialect, cell: Cell<'_>) -> Result<()> {
+        let (mut scratch, mut spare) = (Scratch::default(), Scratch::default());
+        let Contract { target, encoding, may_widen, .. } = &self.contract;
+        let conversion =
+            Conversion { target: target.as_ref(), encoding: encoding.as_ref(), dialect };
+        let converted = match conversion.apply(cell, &mut scratch) {
+            Ok(converted) => converted,
+            Err(why) if !may_widen => return Err(self.refuse(cell, &why)),
+            Err(why) => Conversion { target: None, ..conversion }
+                .apply(cell, &mut spare)
+                .map_err(|_| self.refuse(cell, &why))?,
+        };
+        let respelled =
+            |text: &&str| converted.text() != Some(text) && !matches!(converted, Cell::Json(_));
+        let spelling = cell.text().filter(respelled).filter(|_| !self.fixed && encoding.is_none());
+        if let Some(spelling) = spelling {
+            self.lane(LaneKind::Spelling).push(record.row, Item::Text(spelling.as_bytes()));
+        }
+        match converted {
+            Cell::Null | Cell::Untyped(_) => unreachable!("a conversion gives a typed value"),
+            Cell::Bool(value) => self.keep_bool(record, value)?,
+            Cell::Number(number) => self.keep_number(record, number, None)?,
+            Cell::Float(value) => self.keep_float(record, value)?,
+            Cell::Text(text) => self.keep_text(record, text, spelling.is_none())?,
+            Cell::Doubtful(kind, text) => self.keep_string(record, kind, LaneKind::Text, text)?,
+            Cell::Json(json) => self.keep_json(record, json)?,
+            Cell::Instant { ticks, digits, utc } => {
+                self.keep_instant(record, ticks, digits, utc)?
+            }
+            Cell::InexactJson(_) => {
+                let advice = "`type: VARCHAR` under `columns` would keep it as text";
+                return Err(self
+                    .refuse(cell, &Why::new("holds a number that a VARIANT would round", advice)));
+            }
+            Cell::Time(time) => {
+                let digits = second_digits(time.subsec_nanosecond() as u64);
+                self.note(record, Trait::SecondDigits, digits, converted)?;
+                self.keep_string(record, Trait::Time, LaneKind::Text, &time.to_string())?;
+            }
+            Cell::Binary(bytes) => {
+                for (of, level) in
+                    [(Trait::Binary, 1), (Trait::Opaque, 1), (Trait::Length, bytes.len())]
+                {
+                    self.note(record, of, level as u32, converted)?;
+                }
+                self.lane(LaneKind::Hex)
+                    .push(record.row, Item::Text(hex::encode(bytes).as_bytes()));
+            }
+        }
+        if let (Cell::Untyped(text), None) = (cell, dialect.decimal_separator) {
+            self.note(record, Trait::DecimalComma, scratch.decimal_comma.into(), cell)?;
+            if let Some(Number::Decimal(decimal)) = Number::parse(text.trim()) {
+                self.note_grouping(record, dialect, decimal)?;
+            }
+        }
+        Ok(())
+    }
+}
