@@ -108,3 +108,17 @@ def test_a_table_in_a_missing_database_is_explained_with_code_and_query_id(snows
 def test_a_malformed_table_name_is_refused_before_any_request(snowsink, standin, name):
     snowsink.load([{"id": 1}], table=name, expect=Exit.CONFIG).names("table")
     assert standin.requests == []
+
+
+def test_too_many_fields_blame_no_good_record(snowsink, db):
+    records = [{f"f{n}": 1 for n in range(20_001)}, {"a": 1}]
+    outcome = snowsink.load(records, "--dead-letters", "dead.jsonl", expect=Exit.CONFIG)
+    outcome.names("20000", line=1)
+    assert outcome.report["rejected"] == 0
+
+
+def test_memory_does_not_grow_with_the_number_of_tables(snowsink):
+    for n in range(40):
+        snowsink.file(f"many/t{n}.jsonl", [{"text": "x" * 100_000}] * 42)
+    options = ("--dry-run", "--workers", 1, "--set", "sandbox.memory=96 MiB")
+    assert snowsink.load(snowsink.directory / "many", *options, table=None).report["read"] == 1680

@@ -158,3 +158,10 @@ def test_a_broken_event_is_a_bad_record(snowsink, db, bad, word):
     snowsink.refuse(changes, *DEBEZIUM).names(word, line=2)
     assert snowsink.load(changes, *DEBEZIUM, "--dead-letters", "dead.jsonl").counts() == (2, 1, 1)
     assert db.select("ID") == [(1,)]
+
+
+def test_a_json_document_that_is_null_is_not_a_missing_one(snowsink, db):
+    rows = [{"id": 1, "doc": "null"}, {"id": 2, "doc": None}]
+    events = [with_schema(event("c", row), id=ID, doc=named("string", "data.Json")) for row in rows]
+    snowsink.load(events, *DEBEZIUM, mode="cdc", key=["id"])
+    assert db.select("ID, DOC IS NULL") == [(1, False), (2, True)]

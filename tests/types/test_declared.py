@@ -120,3 +120,42 @@ def test_crossing_between_zoned_and_wall_times_needs_a_timezone(snowsink, db, me
 def test_a_wall_time_that_the_zone_skips_is_refused(snowsink, db):
     db.sql("CREATE TABLE T (ZONED TIMESTAMP_TZ)")
     snowsink.refuse([{"zoned": "2025-03-30T02:30:00"}], timezone="Europe/Berlin").names("ZONED")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text"),
+    [
+        ("%b %d %H:%M:%S", "Mar 05 10:11:12"),
+        ("%H:%M %z", "10:00 +0200"),
+        ("%Y-%m-%d %H:%M:%S", "2016-12-31 23:59:60"),
+    ],
+)
+def test_a_format_drops_no_part_of_a_value(snowsink, db, pattern, text):
+    snowsink.refuse([{"at": text}], columns={"at": {"format": pattern}}).names(text, line=1)
+    assert db.tables() == []
+
+
+def test_a_format_reads_weeks_and_named_zones(snowsink, db):
+    columns = {"a": {"format": "%G-W%V-%u %H:%M"}, "b": {"format": "%F %H:%M %Q"}}
+    record = {"a": "2024-W10-2 10:00", "b": "2024-01-01 10:00 Asia/Tokyo"}
+    snowsink.load([record], columns=columns, timezone="Europe/Oslo")
+    expected = ("2024-03-05T10:00:00", "2024-01-01T10:00:00+09:00")
+    assert db.select() == [tuple(map(Timestamp.parse, expected))]
+
+
+def test_two_fields_for_one_column_cannot_differ_in_their_unit(snowsink, db):
+    units = {"ms": "milliseconds", "s": "seconds"}
+    columns = {field: {"epoch": unit, "rename": "at"} for field, unit in units.items()}
+    outcome = snowsink.load([{"ms": 1000}, {"s": 1}], columns=columns, expect=Exit.CONFIG)
+    outcome.names("ms", "epoch")
+
+
+def test_an_offset_with_seconds_gives_the_clock_as_it_was(snowsink, db):
+    db.sql("CREATE TABLE T (V TIMESTAMP_NTZ)")
+    snowsink.load([{"v": "1970-01-01T12:00:00Z"}], timezone="Africa/Monrovia")
+    assert db.select() == [(Timestamp.parse("1970-01-01T11:15:30"),)]
+
+
+def test_a_point_beside_a_decimal_comma_is_ambiguous(snowsink, db):
+    outcome = snowsink.refuse('id,n\n1,"1.234,5"\n2,1.234\n', name="in.csv")
+    outcome.names("decimal_separator", line=3)

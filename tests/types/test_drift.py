@@ -133,3 +133,15 @@ def test_two_loads_can_add_one_column_at_once(snowsink, standin, db, method, ddl
 def test_a_rivals_narrower_column_rounds_nothing(snowsink, standin, db, method, ddl):
     rival_adds(snowsink, standin, ddl, ours=0.5, theirs=7).wait(Exit.BAD_DATA).names("V", "0.5")
     assert db.values("V") == [7]
+
+
+@pytest.mark.parametrize("kind", ["ARRAY(NUMBER(38,0))", "VECTOR(FLOAT, 1)"])
+def test_widen_rounds_nothing_inside_a_value(snowsink, db, kind):
+    db.sql(f"CREATE TABLE T (V {kind})")
+    snowsink.refuse([{"v": [16777217.5]}], **WIDEN).names("V", line=1)
+
+
+def test_a_widened_float_stays_a_number(snowsink, db):
+    db.sql("CREATE TABLE T (ID NUMBER, V FLOAT)")
+    snowsink.load("id,v\n1,1.5\n2,abc\n", name="in.csv", **WIDEN)
+    assert db.values("V") == [1.5, "abc"]

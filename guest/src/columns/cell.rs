@@ -75,6 +75,14 @@ impl<'a> Cell<'a> {
         scanner.finish().map(|()| cell)
     }
 
+    /// As [`Cell::from_json`], for a whole document: there `null` is a value, and not its absence.
+    pub fn from_document(json: &'a str, scratch: &'a mut String) -> crate::base::Result<Self> {
+        Ok(match Self::from_json(json, scratch)? {
+            Self::Null => Self::Json("null"),
+            cell => cell,
+        })
+    }
+
     /// The cell for a decimal of a source's own type, which is text if no NUMBER has its digits.
     pub fn declared_decimal(
         mantissa: &str,

@@ -36,7 +36,7 @@ impl Dialect {
 }
 
 /// How the config says that one field is spelled.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Encoding {
     Pattern(String),
     Base64,
@@ -219,7 +219,7 @@ impl Conversion<'_> {
     fn place<'a>(&self, moment: Moment, scratch: &'a mut Scratch) -> Converted<'a> {
         let placed = match (self.target, &self.dialect.timezone, moment.offset) {
             (Some(SqlType::Timestamp(Zone::None, _)), Some(zone), Some(_)) => {
-                Moment { offset: None, ..moment.in_zone(zone)? }
+                moment.on_clocks_of(zone)?
             }
             (Some(SqlType::Timestamp(Zone::Offset | Zone::Local, _)), Some(zone), None) => {
                 moment.in_zone(zone)?
@@ -245,16 +245,40 @@ impl Conversion<'_> {
             |cause| Why::new(format!("does not match the format {pattern:?}: {cause}"), "");
         let parts = BrokenDownTime::parse(pattern, scratch.text.trim()).map_err(mismatch)?;
         let time = parts.hour().map(|_| parts.to_time()).transpose().map_err(mismatch)?;
-        if let (Some(time), None) = (time, parts.year()) {
+        // The parser turns a leap second into the one before it.
+        let sixties = |text: &str| text.matches("60").count();
+        if parts.second() == Some(59)
+            && parts.to_string(pattern).is_ok_and(|again| sixties(&again) < sixties(&scratch.text))
+        {
+            return Err("is a leap second".into());
+        }
+        let (offset, zone) =
+            (parts.offset().map(|offset| offset.seconds()), parts.iana_time_zone());
+        let dated =
+            parts.year().is_some() || parts.iso_week_year().is_some() || parts.month().is_some();
+        let dated = dated
+            || parts.day().is_some()
+            || parts.day_of_year().is_some()
+            || parts.weekday().is_some();
+        if let (Some(time), false, None, None) = (time, dated, offset, zone) {
             return Ok(Cell::Time(time));
         }
-        let date = parts.to_date().map_err(mismatch)?;
-        match parts.offset().map(|offset| offset.seconds()) {
-            _ if date.year() < 1 => Err(OUT_OF_RANGE.into()),
-            Some(seconds) if seconds % 60 != 0 => {
+        let moment = Moment {
+            date: parts.to_date().map_err(mismatch)?,
+            time,
+            offset: offset.map(|seconds| seconds / 60),
+        };
+        match (offset, zone) {
+            _ if moment.date.year() < 1 => Err(OUT_OF_RANGE.into()),
+            (Some(seconds), _) if seconds % 60 != 0 => {
                 Err("has an offset that is not whole minutes".into())
             }
-            offset => self.place(Moment { date, time, offset: offset.map(|s| s / 60) }, scratch),
+            (None, Some(name)) => {
+                let zone =
+                    TimeZone::get(name).map_err(|_| "names a time zone that is not known")?;
+                self.place(moment.in_zone(&zone)?, scratch)
+            }
+            _ => self.place(moment, scratch),
         }
     }
 

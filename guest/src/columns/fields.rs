@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::column::{Column, Contract};
 use super::convert::{Dialect, Encoding};
+use super::infer::can_widen;
 use super::table::{Description, Fallback, MAX_COLUMNS, TableColumn, new_name};
 use crate::base::{Error, Ident, Result, SqlType, TableName};
 use crate::config::{ColumnCase, ColumnSettings, Config, Mode, TableRules};
@@ -105,9 +106,10 @@ impl Fields {
     #[cold]
     fn add_field(&mut self, name: &str, order: u64) -> Result<FieldId> {
         if self.fields.len() > MAX_COLUMNS {
-            return Err(Error::bad_record(format!(
-                "the records have over {MAX_COLUMNS} different fields"
-            )));
+            // No one record is to blame, so none can be set aside for it.
+            let error =
+                Error::config(format!("the records have over {MAX_COLUMNS} different fields"));
+            return Err(error.advise("put those whose names vary inside one object"));
         }
         let id = self.fields.len() as FieldId;
         let role = self.role(name)?;
@@ -146,6 +148,13 @@ impl Fields {
         // A key's column is made before its field is seen, and only the field says how it is spelled.
         if self.columns[column as usize].summary.first_seen.0 == u64::MAX {
             self.columns[column as usize] = self.new_column(name, case, settings)?;
+        }
+        let Column { summary, .. } = &self.columns[column as usize];
+        if self.columns[column as usize].contract().encoding != settings.and_then(encoding) {
+            let (other, column) = (&summary.field, summary.name.as_str());
+            return Err(Error::config(format!(
+                "fields {other:?} and {field:?} both go to column {column}, but differ in `format` or `epoch`"
+            )));
         }
         Ok(Role::Column(column))
     }
@@ -211,11 +220,7 @@ impl Fields {
             .key
             .iter()
             .any(|key| key.as_str().to_uppercase() == name.as_str().to_uppercase());
-        let rebuildable = |column: &TableColumn| {
-            let final_type =
-                matches!(column.ty, SqlType::Text(_) | SqlType::Variant | SqlType::Unsupported(_));
-            !is_key && !final_type
-        };
+        let rebuildable = |column: &TableColumn| !is_key && can_widen(&column.ty);
         let contract = Contract {
             target,
             encoding: settings.and_then(encoding),

@@ -125,6 +125,22 @@ fn join(a: SqlType, b: SqlType) -> SqlType {
     }
 }
 
+/// Whether [`widen`] has anything wider than `ty`.
+pub fn can_widen(ty: &SqlType) -> bool {
+    use SqlType as S;
+    matches!(
+        ty,
+        S::Boolean
+            | S::Number { .. }
+            | S::Float
+            | S::Date
+            | S::Time(_)
+            | S::Timestamp(..)
+            | S::Object
+            | S::Array
+    )
+}
+
 /// A type that holds both what `old` may hold and the values of `profile`.
 pub fn widen(column: &Ident, old: &SqlType, profile: &Profile) -> Result<Option<SqlType>> {
     let mut both = Profile { declared: Default::default(), ..profile.clone() };

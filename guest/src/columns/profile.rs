@@ -41,7 +41,7 @@ pub enum Trait {
     Untyped,
     /// A number such as 1,5.
     DecimalComma,
-    /// A number such as 1.234, in a file where that may mean 1234.
+    /// A number such as 1.234, which may mean 1234.
     MaybeGrouped,
     WholeDigits,
     Scale,

@@ -121,11 +121,11 @@ impl<'p> Pass<'p> {
 
     #[cold]
     fn reject(&mut self, index: u32, error: Error) -> Result<()> {
-        if error.kind != Kind::BadRecord {
-            return Err(error);
-        }
-        let error = error.at(self.place(index));
-        if !self.skip_bad {
+        let error = match error.kind {
+            Kind::BadRecord | Kind::Config => error.at(self.place(index)),
+            _ => error,
+        };
+        if !self.skip_bad || error.kind != Kind::BadRecord {
             return Err(error);
         }
         self.written.rejects.insert(index, error);

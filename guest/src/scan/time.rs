@@ -62,9 +62,25 @@ impl Moment {
         self.date.to_datetime(self.time.unwrap_or(Time::MIN))
     }
 
-    /// The same instant on the clocks of `zone`. A moment with no offset is read as being there.
+    /// The same instant, with the offset of `zone`. A moment with no offset is read as being there.
     pub fn in_zone(self, zone: &TimeZone) -> Result<Self, &'static str> {
-        let (utc, offset) = match self.offset {
+        let (utc, offset) = self.locate(zone)?;
+        // Snowflake's offsets are whole minutes, which some before 1972 were not.
+        let minutes = offset.seconds() / 60;
+        let clock = EPOCH.checked_add(utc + SignedDuration::from_mins(minutes.into()));
+        Self::on_clock(clock.map_err(|_| OUT_OF_RANGE)?, Some(minutes))
+    }
+
+    /// What the clocks of `zone` showed, with no offset.
+    pub fn on_clocks_of(self, zone: &TimeZone) -> Result<Self, &'static str> {
+        let (utc, offset) = self.locate(zone)?;
+        let clock = EPOCH.checked_add(utc + offset.duration_since(Offset::UTC));
+        Self::on_clock(clock.map_err(|_| OUT_OF_RANGE)?, None)
+    }
+
+    /// The time since 1970 in UTC, and the offset of `zone` then.
+    fn locate(self, zone: &TimeZone) -> Result<(SignedDuration, Offset), &'static str> {
+        Ok(match self.offset {
             Some(minutes) => {
                 let since =
                     self.clock().duration_since(EPOCH) - SignedDuration::from_mins(minutes.into());
@@ -77,11 +93,7 @@ impl Moment {
                 ),
                 _ => return Err("is skipped or repeated when the clocks change in `timezone`"),
             },
-        };
-        // Snowflake's offsets are whole minutes; local mean times before about 1900 are not.
-        let minutes = offset.seconds() / 60;
-        let clock = EPOCH.checked_add(utc + SignedDuration::from_mins(minutes.into()));
-        Self::on_clock(clock.map_err(|_| OUT_OF_RANGE)?, Some(minutes))
+        })
     }
 }
 

@@ -15,6 +15,8 @@ pub struct Layout {
     pub summary: Summary,
     /// Every column of the table, as it will be.
     pub targets: Vec<Target>,
+    /// Their names, to find them by.
+    columns: Description,
     /// Empty once the table is ready for the rows.
     pub changes: Vec<Change>,
 }
@@ -84,8 +86,14 @@ impl Layout {
         }
         let (rules, summary) =
             (config.rules(table)?, Summary { columns: Vec::new(), ..summary.clone() });
-        let mut layout =
-            Self { table: table.clone(), rules, summary, targets: Vec::new(), changes: Vec::new() };
+        let mut layout = Self {
+            table: table.clone(),
+            rules,
+            summary,
+            targets: Vec::new(),
+            columns: Description::default(),
+            changes: Vec::new(),
+        };
         let mut added = Vec::new();
         for (at, (column, feeds)) in columns.columns().iter().cloned().zip(feeds).enumerate() {
             let mut target = Target { column, feeds, reason: None };
@@ -96,6 +104,7 @@ impl Layout {
             } else {
                 continue;
             }
+            layout.columns.push(target.column.clone());
             layout.targets.push(target);
         }
         layout.check_separators()?;
@@ -123,9 +132,7 @@ impl Layout {
 
     /// The place among `targets` of a column that the config names.
     pub fn find(&self, name: &Ident) -> Option<usize> {
-        let columns: Description =
-            self.targets.iter().map(|target| target.column.clone()).collect();
-        columns.find(name.as_str()).ok().flatten()
+        self.columns.find(name.as_str()).ok().flatten()
     }
 
     /// Plans the change, if any, that lets an existing column hold its values.

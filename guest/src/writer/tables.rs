@@ -96,10 +96,14 @@ impl OpenTables {
             _ => FILE_BYTES,
         };
         loop {
+            let several = self.tables.len() > 1;
             let held: usize = self.tables.iter().map(|table| table.bytes).sum();
             match self.tables.iter_mut().max_by_key(|table| table.bytes) {
                 Some(table) if table.bytes >= full || held > HELD_BYTES => {
-                    table.stage(stager, &self.load)?
+                    table.stage(stager, &self.load)?;
+                    if several {
+                        table.batch.release();
+                    }
                 }
                 _ => return Ok(()),
             }

@@ -307,6 +307,12 @@ impl Batch {
         self.record.row = 0;
     }
 
+    /// Gives back the room that [`Batch::clear`] keeps for more rows.
+    pub fn release(&mut self) {
+        self.fields.columns.iter_mut().for_each(Column::release);
+        self.control = self.control.each_ref().map(|lane| Lane::new(lane.kind()));
+    }
+
     pub fn into_summary(mut self) -> Summary {
         self.clear();
         let columns = self.fields.columns.into_iter().map(|column| column.summary);

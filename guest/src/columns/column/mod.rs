@@ -204,6 +204,11 @@ impl Column {
         }
     }
 
+    /// Gives back the room of emptied lanes.
+    pub fn release(&mut self) {
+        self.lanes = LaneKind::ALL.map(Lane::new);
+    }
+
     fn range(&self) -> Option<KeyRange> {
         let profile = &self.summary.profile;
         let [integers, texts] =

@@ -79,7 +79,7 @@ impl Column {
         let like_thousands =
             decimal.scale == 3 && (1_000..1_000_000).contains(&decimal.mantissa.abs());
         let cell = Cell::Number(Number::Decimal(decimal));
-        let open = dialect.comma_likely && dialect.decimal_separator.is_none();
+        let open = dialect.decimal_separator.is_none();
         self.note(record, Trait::MaybeGrouped, (open && like_thousands).into(), cell)
     }
 
@@ -96,8 +96,9 @@ impl Column {
                 .apply(cell, &mut spare)
                 .map_err(|_| self.refuse(cell, &why))?,
         };
-        let respelled =
-            |text: &&str| converted.text() != Some(text) && !matches!(converted, Cell::Json(_));
+        let respelled = |text: &&str| {
+            converted.text() != Some(text) && !matches!(converted, Cell::Json(_) | Cell::Float(_))
+        };
         let spelling = cell.text().filter(respelled).filter(|_| !self.fixed && encoding.is_none());
         if let Some(spelling) = spelling {
             self.lane(LaneKind::Spelling).push(record.row, Item::Text(spelling.as_bytes()));

@@ -238,7 +238,7 @@ impl<'a> Reader<'a> {
             Values::Text { get, untyped: true } => Ok(Cell::Untyped(get(row))),
             Values::Text { get, untyped: false } => Ok(Cell::Text(get(row))),
             Values::JsonText(get) => {
-                Cell::from_json(get(row), scratch).map_err(|error| self.locate(error))
+                Cell::from_document(get(row), scratch).map_err(|error| self.locate(error))
             }
             Values::Binary(get) => Ok(Cell::Binary(get(row))),
             Values::Indirect(get, values) => values.cell(get(row), scratch),

@@ -215,7 +215,7 @@ impl Coding {
                 let iso = iso.trim_end_matches('Z');
                 iso.parse().ok().filter(|_| !iso.contains('-')).map_or(Cell::Text(iso), Cell::Time)
             }
-            (Self::Json, Cell::Text(json)) => Cell::from_json(json, text)?,
+            (Self::Json, Cell::Text(json)) => Cell::from_document(json, text)?,
             (Self::Array(items), Cell::Json(json)) => {
                 let elements: Vec<&RawValue> =
                     serde_json::from_str(json).map_err(|_| refuse("is not an array"))?;
