@@ -38,7 +38,7 @@ fn load(settings: &str, body: &Body, records: usize) {
     let part = Part::from_bytes(writer.prepare(&load).unwrap()).unwrap();
     match Committer::open(destination(), None).unwrap().explain(vec![part]) {
         Ok(text) => assert!(
-            written.accepted == 0 || text.contains(&format!(" {} records", written.accepted))
+            written.accepted == 0 || text.contains(&format!(" {} record", written.accepted))
         ),
         Err(error) => assert_eq!(error.kind, Kind::BadRecord, "{error}"),
     }

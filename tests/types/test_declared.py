@@ -159,3 +159,14 @@ def test_an_offset_with_seconds_gives_the_clock_as_it_was(snowsink, db):
 def test_a_point_beside_a_decimal_comma_is_ambiguous(snowsink, db):
     outcome = snowsink.refuse('id,n\n1,"1.234,5"\n2,1.234\n', name="in.csv")
     outcome.names("decimal_separator", line=3)
+
+
+def test_a_date_that_contradicts_the_declared_order_is_refused(snowsink, db):
+    outcome = snowsink.refuse("day\n01/02/2024\n13/02/2024\n", name="in.csv", date_order="mdy")
+    outcome.names("date_order", line=3)
+
+
+def test_a_stray_word_among_numbers_is_pointed_out(snowsink, db):
+    outcome = snowsink.load("id,amount\n1,2.50\n2,N/A\n", name="in.csv")
+    (warning,) = outcome.report["details"]["warnings"]
+    assert "AMOUNT is VARCHAR because line 3" in warning and "N/A" in warning

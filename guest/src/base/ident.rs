@@ -126,9 +126,11 @@ impl TableName {
         format!("{}.{}", self.database, self.schema)
     }
 
-    /// The name without quotes, for people.
+    /// The name for people, with quotes only around a part that has a dot.
     pub fn label(&self) -> String {
-        [&self.database, &self.schema, &self.name].map(Ident::as_str).join(".")
+        let shown =
+            |name: &Ident| if name.0.contains('.') { name.to_string() } else { name.0.clone() };
+        [&self.database, &self.schema, &self.name].map(shown).join(".")
     }
 }
 

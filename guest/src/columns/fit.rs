@@ -55,11 +55,9 @@ pub struct Why {
 }
 
 impl Why {
-    pub const TIMEZONE: &str = "say which zone is meant with `timezone`";
-    pub const DATE_ORDER: &str =
-        "set `date_order` to dmy or mdy, or give the field a `format` or a `type` under `columns`";
-    pub const SEPARATOR: &str =
-        "set `decimal_separator` to \",\" or \".\", or give the field a `type` under `columns`";
+    pub const TIMEZONE: &str = "say which zone is meant with `sink.timezone`";
+    pub const DATE_ORDER: &str = "set `sink.date_order` to dmy or mdy, or give the field a `format` or a `type` under `columns`";
+    pub const SEPARATOR: &str = "set `sink.decimal_separator` to \",\" or \".\", or give the field a `type` under `columns`";
     pub const WIDEN: &str =
         "`on_type_conflict: widen` changes the type of a column that is no key and has no default";
 
@@ -90,9 +88,10 @@ impl Why {
             Trait::Integer | Trait::Fraction if temporal => {
                 Self::new("is a number", "declare its unit with `epoch` under `columns`")
             }
-            Trait::AmbiguousDate if temporal => {
-                Self::new("does not say which part is the day, month or year", Self::DATE_ORDER)
-            }
+            Trait::AmbiguousDate if temporal => Self::new(
+                "looks like a date, but not in a declared order of day, month and year",
+                Self::DATE_ORDER,
+            ),
             Trait::AmbiguousNumber => Self::new("has a comma of unclear meaning", Self::SEPARATOR),
             Trait::Text if temporal => Self::new(
                 "is not a valid date or time",

@@ -44,6 +44,17 @@ pub fn infer(column: &Ident, profile: &Profile) -> Result<Option<Inferred>> {
     }
 }
 
+/// For a CSV column that is text only because of some of its values: the first of those, since it
+/// may be a total, a unit or an error that was not meant as a record's value.
+pub fn stray_text(profile: &Profile) -> Option<&Example> {
+    let others = profile.kinds().any(|kind| kind != Trait::Text);
+    profile
+        .traits
+        .get(&Trait::Text)
+        .map(Rc::as_ref)
+        .filter(|_| others && profile.has(Trait::Untyped))
+}
+
 /// The types to try, narrowest first.
 fn candidates(profile: &Profile) -> Vec<(SqlType, &'static str)> {
     if profile.has_only(&[Trait::Integer]) {
@@ -52,7 +63,7 @@ fn candidates(profile: &Profile) -> Vec<(SqlType, &'static str)> {
     if profile.has_only(&NUMBERS) {
         let scale = profile.level(Trait::Scale).min(SqlType::MAX_SCALE);
         return vec![
-            (FRACTION, "numbers with up to 9 digits after the point"),
+            (FRACTION, "fractions, which all fit exactly"),
             (SqlType::Float, "numbers that NUMBER(38,9) cannot hold, and a double can"),
             (SqlType::decimal(scale), "numbers that a double would round"),
         ];

@@ -44,11 +44,21 @@ pub fn explain(destination: &Destination, tables: &BTreeMap<TableName, Staged>) 
             Source::Files(..) => "copy",
             _ => "insert",
         };
+        let plural = if staged.summary.records == 1 { "" } else { "s" };
         let state = if description.is_some() { "exists" } else { "new" };
         let (records, mode) = (staged.summary.records, layout.rules.mode.name());
-        let _ =
-            writeln!(text, "{} ({state}): {records} records, {mode} by {method}", table.label());
+        let _ = writeln!(
+            text,
+            "{} ({state}): {records} record{plural}, {mode} by {method}",
+            table.label()
+        );
         write_columns(&mut text, &layout, staged);
+        text.extend(
+            layout
+                .targets
+                .iter()
+                .filter_map(|target| Some(format!("  Note: {}\n", target.warning()?))),
+        );
         for change in &layout.changes {
             statements.extend(change.statements(table, &description.clone().unwrap_or_default())?);
         }

@@ -140,7 +140,7 @@ impl Scope {
             table.label(),
             shorten(&self.name)
         ))
-        .advise("to load it all again, reset the scope with `snowsink position --reset`")
+        .advise("to load all of its input again, into every table, run `snowsink position --reset` with the same --scope")
     }
 
     fn loaded_tables(&self) -> Result<BTreeMap<String, String>> {

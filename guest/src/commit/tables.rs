@@ -28,6 +28,7 @@ pub fn make_ready(
     }
     let mut ready = Vec::new();
     for (staged, description, layout) in checked {
+        report.warnings.extend(layout.targets.iter().filter_map(|target| target.warning()));
         let layout = evolve(destination, staged, description, layout, report)?;
         report.note_rows(destination, &layout);
         ready.extend((!layout.targets.is_empty()).then_some(layout));
@@ -44,10 +45,14 @@ fn evolve(
 ) -> Result<Layout> {
     let table = layout.table.clone();
     let alter = |sql: &String| {
-        destination
-            .run(sql)
-            .map(drop)
-            .map_err(|error| error.during(format!("altering {}", table.label())))
+        destination.run(sql).map(drop).map_err(|error| {
+            match error.during(format!("altering {}", table.label())) {
+                denied if denied.has_code("003001") => {
+                    denied.advise("that takes OWNERSHIP; `evolve: false` does without")
+                }
+                error => error,
+            }
+        })
     };
     for _ in 0..ROUNDS {
         let current = description.unwrap_or_default();

@@ -57,10 +57,12 @@ impl loader::Guest for Sink {
 
     fn check(config: String) -> Result<Vec<loader::Finding>> {
         let (config, Host { platform, token }) = (Config::parse(&config)?, HOST.with(Host::clone));
+        let rules = config.table.as_ref().map(|table| config.rules(table)).transpose()?;
         let connection = config.connection?;
         let pipe = config.files.pipe(&connection);
         let needs = Needs {
             pipe: pipe.as_ref(),
+            privileges: rules.map_or(&[], |rules| rules.privileges()),
             stage: !matches!(config.load.method, Method::Insert | Method::Streaming),
             warehouse: !matches!(config.load.method, Method::Files | Method::Streaming),
         };

@@ -28,6 +28,18 @@ impl TableRules {
         }
     }
 
+    /// What the role needs on the table.
+    pub fn privileges(&self) -> &'static [&'static str] {
+        match (self.mode, self.soft_delete) {
+            (Mode::Append | Mode::CdcAppend, _) => &["INSERT"],
+            (Mode::Replace, _) => &["INSERT", "DELETE"],
+            (Mode::Delete, false) => &["SELECT", "DELETE"],
+            (Mode::Delete, true) => &["SELECT", "UPDATE"],
+            (Mode::Upsert, _) => &["SELECT", "INSERT", "UPDATE"],
+            (Mode::Cdc, _) => &["SELECT", "INSERT", "UPDATE", "DELETE"],
+        }
+    }
+
     /// Refuses settings that the mode would ignore, since the user expects something of them.
     pub(super) fn validate(&self) -> Result<()> {
         let mode = self.mode.name();

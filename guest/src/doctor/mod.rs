@@ -32,6 +32,8 @@ pub struct Needs<'a> {
     pub stage: bool,
     pub warehouse: bool,
     pub pipe: Option<&'a TableName>,
+    /// On the table.
+    pub privileges: &'a [&'a str],
 }
 
 /// Stops at the first failure that later steps depend on.
@@ -157,7 +159,7 @@ impl Doctor {
         self.note("database", objects::database(role, &database))?;
         let has_schema = self.learn("schema", objects::schema(role, &database, &schema))?;
         if let Some(table) = table {
-            self.note("table", objects::table(role, table, has_schema));
+            self.note("table", objects::table(role, table, has_schema, needs.privileges));
         }
         if needs.stage {
             self.note("stage", objects::stage(role));

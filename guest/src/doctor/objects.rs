@@ -53,21 +53,29 @@ pub fn schema(role: &Role, database: &Ident, name: &Ident) -> Result<(bool, Stri
         role.require(&["USAGE"], "SCHEMA", &path)?;
         return Ok((true, format!("{} exists", name.as_str())));
     }
-    role.require(&["CREATE SCHEMA"], "DATABASE", &database.to_string())
-        .map_err(|error| error.during(role.unseen("SCHEMA", &path)))?;
+    role.require(&["CREATE SCHEMA"], "DATABASE", &database.to_string()).map_err(|error| {
+        role.unseen("SCHEMA", &path).advise(format!("as for creating it, {error}"))
+    })?;
     Ok((false, format!("{} will be created", name.as_str())))
 }
 
-pub fn table(role: &Role, table: &TableName, has_schema: bool) -> Result<String> {
+pub fn table(
+    role: &Role,
+    table: &TableName,
+    has_schema: bool,
+    privileges: &[&str],
+) -> Result<String> {
     let schema = table.schema_sql();
     if has_schema && show(role, "TABLES", &table.name, &format!(" IN SCHEMA {schema}"))?.is_some() {
-        role.require(&["INSERT"], "TABLE", &table.to_string())?;
+        role.require(privileges, "TABLE", &table.to_string())?;
         return Ok(format!("{} exists", table.label()));
     }
     if has_schema {
         role.require(&["CREATE TABLE"], "SCHEMA", &schema)?;
     }
-    Ok(format!("{} will be created", table.label()))
+    // Snowflake hides a table that the role has no privilege on.
+    let grant = format!("GRANT {} ON TABLE {table} TO ROLE {}", privileges.join(", "), role.name);
+    Ok(format!("{} will be created; if it exists already, run {grant}", table.label()))
 }
 
 /// Uploads a few bytes and removes them, since only that tries the way to the storage.
@@ -80,7 +88,9 @@ pub fn stage(role: &Role) -> Result<String> {
         {
             return Ok(format!("{} will be created, with its schema", name.label()));
         } else if show(role, "STAGES", &name.name, &format!(" IN SCHEMA {schema}"))?.is_none() {
-            role.require(&["CREATE STAGE"], "SCHEMA", &schema)?;
+            role.require(&["CREATE STAGE"], "SCHEMA", &schema).map_err(|error| {
+                error.during(format!("creating {}, which is missing or hidden", name.label()))
+            })?;
             return Ok(format!("{} will be created", name.label()));
         }
         role.require(&["READ", "WRITE"], "STAGE", &name.to_string())?;

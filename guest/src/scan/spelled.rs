@@ -82,8 +82,8 @@ fn date(text: &str, order: Option<DateOrder>) -> Reading<Date> {
         let year = if short_year { "2000" } else { c };
         let (day_first, month_first) = (date(year, number(b), a), date(year, number(a), b));
         match order {
-            Some(DateOrder::Dmy) if !short_year => day_first,
-            Some(DateOrder::Mdy) if !short_year => month_first,
+            Some(DateOrder::Dmy) if !short_year && day_first.is_some() => day_first,
+            Some(DateOrder::Mdy) if !short_year && month_first.is_some() => month_first,
             _ if day_first.or(month_first).is_some() => return Reading::Ambiguous,
             _ => None,
         }

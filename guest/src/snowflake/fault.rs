@@ -40,6 +40,9 @@ impl Fault {
             Some("002003" | "002043") => {
                 (Kind::Config, "check the name, and that the role has a grant on it")
             }
+            Some("002002") => {
+                (Kind::Config, "the role cannot see it; grant the role privileges on it")
+            }
             Some("003001") => {
                 (Kind::Config, "grant the privilege to the role, or set another `role`")
             }

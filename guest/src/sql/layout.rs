@@ -3,9 +3,9 @@
 use super::ddl;
 use crate::base::{Error, Ident, Result, SqlType, TableName};
 use crate::columns::fit::{self, Why};
-use crate::columns::infer::{infer, widen};
+use crate::columns::infer::{infer, stray_text, widen};
 use crate::columns::table::{Description, Fallback, TableColumn};
-use crate::columns::{ColumnSummary, Profile, Summary, Trait};
+use crate::columns::{ColumnSummary, Example, Profile, Summary, Trait};
 use crate::config::{Config, Mode, TableRules};
 
 pub struct Layout {
@@ -51,6 +51,20 @@ impl Change {
 impl Target {
     pub fn profile(&self) -> Profile {
         profile(&self.feeds)
+    }
+
+    /// What the user should know about a new column's type.
+    pub fn warning(&self) -> Option<String> {
+        let inferred =
+            self.reason.is_some() && self.feeds.iter().all(|feed| feed.configured.is_none());
+        let profile =
+            (inferred && matches!(self.column.ty, SqlType::Text(_))).then(|| self.profile())?;
+        let (name, Example { place, value, .. }) =
+            (self.column.name.as_str(), stray_text(&profile)?);
+        Some(format!(
+            "column {name} is VARCHAR because line {} of {} has {value}",
+            place.line, place.source
+        ))
     }
 
     /// How many rows have a field for the column.
