@@ -44,6 +44,8 @@ def test_a_flag_beats_set_which_beats_the_file(snowsink, db):
     ("setting", "words"),
     [
         ("bacthing.count=1", ["did you mean `batching`"]),
+        ("date_order=dmy", ["`sink.date_order`"]),
+        ("delimiter=;", ["did you mean `input.delimiter`"]),
         ("input.delimeter=;", ["input.delimeter", "did you mean `delimiter`"]),
         ("input.format=jsnol", ["input.format", "did you mean `jsonl`"]),
         ("sink.tabel=x", ["tabel", "table"]),

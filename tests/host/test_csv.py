@@ -120,3 +120,17 @@ def test_a_malformed_row_is_named_by_its_line(snowsink, db, rows, line, words):
 
 def test_a_header_past_the_column_limit_is_refused(snowsink):
     load(snowsink, "a," * 100_000 + "\n", Exit.BAD_DATA).names("16384", line=1)
+
+
+@pytest.mark.parametrize("first", ["1,Bob,5.5", "Bob,2025-01-31,x", "Bob;-5,5;x"])
+def test_a_header_that_looks_like_a_record_is_reported(snowsink, first):
+    assert "input.header=false" in load(snowsink, f"{first}\n{first}\n").stderr
+
+
+def test_names_with_digits_pass_for_a_header(snowsink):
+    assert "input.header" not in load(snowsink, "T1,2nd,Z\n1,2,3\n").stderr
+
+
+@pytest.mark.parametrize("start", [b"PK\x03\x04", b"\xd0\xcf\x11\xe0"])
+def test_a_spreadsheet_is_to_be_saved_as_csv(snowsink, start):
+    snowsink.load(start + bytes(40), name="x.xlsx", expect=Exit.CONFIG).names("save it as CSV")

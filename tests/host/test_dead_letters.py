@@ -40,7 +40,6 @@ def test_a_letter_has_the_record_its_place_and_the_reason(snowsink, db, dead):
         "snowsink_dead_letter": 1,
         "source": str(snowsink.directory / "input.jsonl"),
         "line": 2,
-        "name": "input",
         "format": "jsonl",
         "record": lines[1].decode(),
     }
@@ -126,3 +125,15 @@ def test_a_load_with_no_good_row_fails(snowsink, dead):
 def test_a_dry_run_counts_rejects_and_writes_no_file(snowsink, dead):
     assert snowsink.load(ONE_TOO_LARGE, *KEEP, "--dry-run").counts() == (3, 0, 1)
     assert not dead.exists()
+
+
+def test_a_dry_run_shows_the_first_reasons(snowsink):
+    outcome = snowsink.load(ONE_TOO_LARGE * 7, *KEEP, "--dry-run")
+    assert outcome.stderr.count("would be rejected") == 5
+    assert "input.jsonl:2 would be rejected" in outcome.stderr
+
+
+def test_letters_of_a_named_table_do_not_go_to_their_source_s_name(snowsink, db, dead):
+    snowsink.load(ONE_TOO_LARGE, *KEEP, name="more.jsonl")
+    snowsink.load(dead, table=None, expect=Exit.CONFIG).names("--table")
+    assert db.tables() == ["T"]

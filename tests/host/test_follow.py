@@ -143,3 +143,12 @@ def test_a_run_outlives_its_credentials(snowsink, standin, db, table, what):
 def test_replace_cannot_be_cut_into_commits(snowsink, standin, arguments):
     snowsink.load(ids(1), *arguments, mode="replace", expect=Exit.CONFIG).names("one commit")
     assert standin.requests == []
+
+
+def test_a_dry_run_that_is_stopped_speaks_of_no_commit(snowsink):
+    running = snowsink.start(None, "--dry-run", config={"batching": {"count": 2}})
+    # More than a pipe holds, so the reader has started by the time that it is sent.
+    running.send([{"v": "a" * 1000}] * 3000)
+    running.process.send_signal(signal.SIGINT)
+    stderr = stop(running, Exit.INTERRUPTED).stderr
+    assert "may still land" not in stderr and "has been committed" not in stderr

@@ -109,7 +109,11 @@ async fn load(arguments: Arguments, options: &Options, slot: &mut Option<Pipelin
     let pipeline = slot.insert(Pipeline::new(sink, &config)?);
     let feed = Feed::new(inputs, &config, pipeline)?;
 
-    signals::escalate(feed.stop().into_iter().chain([pipeline.interrupt()]).collect());
+    let steps = feed.stop().into_iter().chain([pipeline.interrupt()]).collect();
+    match arguments.dry_run {
+        true => signals::escalate_to(steps, Error::interrupted()),
+        false => signals::escalate(steps),
+    }
     let _progress = terminal::Progress::start(feed.size(), feed.meter());
     feed.run(pipeline).await
 }

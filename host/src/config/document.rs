@@ -106,7 +106,7 @@ impl Document {
         self.read_key_file(access)?;
         // A heading with nothing under it is null in YAML, and `--set path=null` clears a setting.
         drop_nulls(&mut self.root, 2);
-        let mut config = deserialize(self.root)?;
+        let mut config = deserialize(self.root).map_err(suggest_heading)?;
         providers::link(&mut config, access)?;
         Ok(config)
     }
@@ -148,6 +148,26 @@ impl Document {
             Some(_) => Err(Error::config("give private_key_file or private_key_pem, not both")),
         }
     }
+}
+
+/// An unknown setting at the top level may belong under a heading.
+fn suggest_heading(mut error: Error) -> Error {
+    let unknown = error.message.split_once(": unknown setting");
+    let Some((key, advice)) = unknown.filter(|(key, _)| !key.contains('.')) else { return error };
+    let schema = schemars::schema_for!(Config).to_value();
+    let holds_key = |heading: &Value| {
+        let path = heading["$ref"].as_str().and_then(|path| path.strip_prefix('#'));
+        path.and_then(|path| schema.pointer(path)?["properties"].get(key)).is_some()
+    };
+    let mut headings = schema["properties"].as_object().into_iter().flatten();
+    error.message = match headings.find(|(_, heading)| holds_key(heading)) {
+        Some((heading, _)) => format!("{key}: unknown setting; did you mean `{heading}.{key}`?"),
+        // Only the component knows its settings.
+        None => {
+            format!("{key}: unknown setting here (the destination's would be `sink.{key}`){advice}")
+        }
+    };
+    error
 }
 
 fn dotted(pointer: &str) -> String {

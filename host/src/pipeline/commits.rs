@@ -138,7 +138,10 @@ impl Commits {
 
     /// Waits until what was only queued has landed.
     pub async fn settle(&mut self, summary: &mut Summary) -> Result<()> {
-        let Some(queued) = summary.queued else { return Ok(()) };
+        // A run that queued nothing may still have to report what an earlier one lost.
+        if self.sink.traits().atomic || self.sink.is_dry_run() {
+            return Ok(());
+        }
         let settle = |mut committer: Committer| off_thread(move || (committer.settle(), committer));
         let settled = join_all(take(&mut self.idle).into_iter().map(settle)).await;
         let (receipts, committers): (Vec<_>, Vec<_>) = settled.into_iter().unzip();
@@ -147,7 +150,7 @@ impl Commits {
             summary.add_details(&receipt?);
         }
         // Settling fails unless all of it has landed.
-        summary.loaded = queued;
+        summary.loaded = summary.queued.unwrap_or(0);
         Ok(())
     }
 

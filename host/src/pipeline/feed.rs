@@ -63,7 +63,7 @@ impl Feed {
             inputs: Inputs::new(paths, config, sink.traits(), scoped)?,
             cutter,
             follow,
-            batched,
+            batched: batched && !sink.is_dry_run(),
             could_keep_letters: config.dead_letters.path.is_none() && !sink.traits().whole_input,
         })
     }

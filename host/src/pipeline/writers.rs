@@ -3,6 +3,7 @@
 use std::mem::take;
 use std::num::NonZero;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::FutureExt;
 use futures::future::join_all;
@@ -19,6 +20,9 @@ use crate::sandbox::{Load, Sink, Writer, off_thread};
 /// Each instance holds a file that is being built, so their number bounds memory.
 const MAX_DEFAULT_WORKERS: usize = 8;
 
+/// How many rejected records a dry run shows.
+const MAX_SHOWN_REJECTS: usize = 5;
+
 /// Tells whoever offered a page what became of it.
 pub(super) type Reply = oneshot::Sender<Result<()>>;
 
@@ -27,6 +31,9 @@ struct Desk {
     sink: Sink,
     skip_bad: bool,
     letters: Option<Arc<LetterFile>>,
+    /// The config names the table, so a source's name does not.
+    has_table: bool,
+    dry_rejects: AtomicUsize,
     interrupt: CancellationToken,
     /// How many busy writers are waiting, not computing.
     waiting: watch::Sender<usize>,
@@ -72,7 +79,16 @@ impl Writers {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let workers = config.workers.map(NonZero::get);
         let skip_bad = config.dead_letters.path.is_some();
-        let desk = Desk { sink, skip_bad, letters, interrupt, waiting: watch::Sender::new(0) };
+        let has_table = config.sink.get("table").is_some_and(|table| !table.is_null());
+        let desk = Desk {
+            sink,
+            skip_bad,
+            letters,
+            has_table,
+            dry_rejects: AtomicUsize::new(0),
+            interrupt,
+            waiting: watch::Sender::new(0),
+        };
         Self {
             desk: Arc::new(desk),
             fresh: Vec::new(),
@@ -237,8 +253,19 @@ impl Desk {
 
         tally.rejected = letters.len() as u64;
         letters.sort_by_key(|letter| letter.line);
+        if self.has_table {
+            // Loaded again without a table, they would go to a new one, named after their source.
+            letters.iter_mut().for_each(|letter| letter.name = None);
+        }
         match &self.letters {
             Some(file) => file.append(&letters)?,
+            None if self.skip_bad && self.sink.is_dry_run() => {
+                let before = self.dry_rejects.fetch_add(letters.len(), Ordering::Relaxed);
+                let shown = letters.iter().take(MAX_SHOWN_REJECTS.saturating_sub(before));
+                for Letter { source, line, reason, .. } in shown {
+                    tracing::warn!("{source}:{line} would be rejected: {reason}");
+                }
+            }
             None if self.skip_bad || letters.is_empty() => {}
             None => {
                 return Err(Error::failed("the component rejected records without being asked"));

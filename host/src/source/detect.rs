@@ -58,7 +58,13 @@ pub(super) fn textual(first_line: &[u8], named: Option<Format>, chosen: bool) ->
     let one_a_line = members.is_some() && first_line.ends_with(b"}");
     let items = first_line.strip_prefix(b"[").map(<[u8]>::trim_ascii_start);
     let opens_array = matches!(items, Some([] | [b'{', ..]));
+    // `.xlsx` and `.ods` are zip archives, and `.xls` is a compound file.
+    let is_workbook = matches!(first_line, [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..]);
     Ok(match named {
+        _ if is_workbook && named != Some(Format::Lines) => {
+            let message = "it is a spreadsheet or a zip archive; save it as CSV, or unpack it";
+            return Err(Error::config(message));
+        }
         _ if is_letter && !chosen => Format::DeadLetters,
         // Many a `.json` file is JSON Lines, which is read faster and line by line.
         Some(Format::Json) if one_a_line && !chosen => Format::Jsonl,

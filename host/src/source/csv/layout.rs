@@ -125,6 +125,18 @@ impl Layout {
         self.rows[..self.top].iter().filter(|row| row.filled() > 0).count()
     }
 
+    /// A cell of the first row that is written like a number, a date or a time.
+    pub fn value_in_header(&self) -> Option<&str> {
+        let is_value = |cell: &&str| {
+            cell.bytes().all(|byte| byte.is_ascii_digit() || b"+-.,/: TZ".contains(&byte))
+                && cell
+                    .trim_start_matches(['+', '-', '.'])
+                    .starts_with(|c: char| c.is_ascii_digit())
+        };
+        let cells = self.rows.get(self.top)?.cells.iter();
+        cells.filter_map(|cell| str::from_utf8(cell.trim_ascii()).ok()).find(is_value)
+    }
+
     /// Whether a space follows every delimiter of the first row.
     pub fn is_padded(&self) -> bool {
         let padded = |row: &SampleRow| row.cells[1..].iter().all(|cell| cell.starts_with(b" "));

@@ -50,6 +50,12 @@ impl Csv {
                  above it; input.skip_rows overrides this"
             );
         }
+        if let Some(value) = layout.value_in_header().filter(|_| settings.header) {
+            tracing::warn!(
+                "{source}: took line {header_line} as the header, though {value:.60} looks like a \
+                 value; if it is a record, load it with --set input.header=false"
+            );
+        }
         if !renamed.is_empty() {
             let renamed = renamed.join(", ");
             tracing::warn!(
