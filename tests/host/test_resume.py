@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import threading
+from contextlib import contextmanager
 
 import pyarrow as pa
 import pytest
@@ -37,6 +38,23 @@ def run(snowsink, folder):
 def append(path, text):
     with path.open("a") as file:
         file.write(text)
+
+
+@contextmanager
+def growing(path):
+    done = threading.Event()
+
+    def keep_writing():
+        while not done.wait(0.02):
+            append(path, " ")
+
+    writer = threading.Thread(target=keep_writing)
+    writer.start()
+    try:
+        yield
+    finally:
+        done.set()
+        writer.join()
 
 
 def test_each_file_loads_once_even_a_late_one_that_sorts_first(db, folder, run):
@@ -72,25 +90,28 @@ def test_a_file_that_grew_loads_its_new_lines(db, folder, run, name, first, more
 
 
 def test_a_last_line_without_a_newline_waits_while_the_file_changes(snowsink, db, folder, run):
-    path, done = folder / "a.jsonl", threading.Event()
+    path = folder / "a.jsonl"
     path.write_text(ids(1) + '{"id":2')
-
-    def keep_writing():
-        while not done.wait(0.02):
-            append(path, " ")
-
-    writer = threading.Thread(target=keep_writing)
-    writer.start()
-    try:
+    with growing(path):
         outcome = snowsink.load(folder, *SCOPE, config={"input": {"settle": "1s"}})
-    finally:
-        done.set()
-        writer.join()
     assert "waits" in outcome.report["details"]["warnings"][0]
     assert db.values("ID") == [1]
     append(path, "}")
     assert run() == 1
     assert db.values("ID") == [1, 2]
+
+
+def test_an_open_quote_waits_only_while_the_file_changes(snowsink, db, folder, run):
+    path = folder / "a.csv"
+    path.write_text('id,v\n1,a\n2,"b\n')
+    with growing(path):
+        outcome = snowsink.load(folder, *SCOPE, config={"input": {"settle": "1s"}})
+    assert "quote is open" in outcome.stderr
+    assert db.values("ID") == [1]
+    snowsink.refuse(folder, *SCOPE).names("never closed", line=3)
+    append(path, 'c"\n3,d\n')
+    assert (run(), run()) == (2, 0)
+    assert db.values("ID") == [1, 2, 3]
 
 
 def test_a_loaded_line_that_goes_on_is_an_error(snowsink, folder, run):
@@ -122,6 +143,39 @@ def test_rotation_loses_and_doubles_nothing(db, folder, run):
     log.write_text(ids(5))
     assert (run(), run()) == (1, 0)
     assert db.values("ID") == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("loaded_before", [True, False])
+def test_a_copy_waits_for_its_original_to_be_truncated(snowsink, db, folder, run, loaded_before):
+    log = snowsink.file("in/app.jsonl", ids(1))
+    if loaded_before:
+        run()
+    append(log, ids(2))
+    shutil.copy(log, folder / "app.jsonl.1")
+    assert "waits until" in snowsink.load(folder, *SCOPE).stderr
+    log.write_text(ids(3))
+    assert (run(), run()) == (1, 0)
+    assert db.values("ID") == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("ending", "header", "row"),
+    [
+        ("csv", "id\n", "%d\n"),
+        ("csv", "id" + " " * 2000 + ",v\n", "%d,a\n"),
+        ("jsonl", "", '{"v":"' + "a" * 2000 + '","id":%d}\n'),
+    ],
+    ids=["header", "long header", "long line"],
+)
+def test_a_file_that_starts_like_another_may_grow_and_move(db, folder, run, ending, header, row):
+    first, second = folder / f"a.{ending}", folder / f"b.{ending}"
+    first.write_text(header + row % 1)
+    second.write_text(header + row % 2)
+    assert run() == 2
+    append(first, row % 3)
+    first.rename(folder / f"c.{ending}")
+    assert (run(), run()) == (1, 0)
+    assert db.values("ID") == [1, 2, 3]
 
 
 def test_an_empty_file_in_the_rotation_doubles_nothing(folder, run):
@@ -208,6 +262,19 @@ def test_replace_takes_all_the_files_again_when_one_changed(db, folder, run):
     assert db.values("ID") == [1, 3]
 
 
+def test_replace_notices_a_removed_file(snowsink, db, folder, run):
+    replace = ("--mode", "replace")
+    first, second = (snowsink.file(f"in/{n}.jsonl", ids(n)) for n in (1, 2))
+    run(*replace)
+    second.unlink()
+    assert (run(*replace), run(*replace)) == (1, 0)
+    first.unlink()
+    assert snowsink.load(folder, *SCOPE, *replace, expect=None).code != Exit.OK
+    assert db.values("ID") == [1]
+    run(*replace, "--allow-empty")
+    assert db.values("ID") == []
+
+
 def test_exactly_once_delivery_takes_the_table_as_its_scope(snowsink, db):
     source = snowsink.file("a.jsonl", ids(1))
     for _ in range(2):
@@ -239,10 +306,20 @@ def test_saved_kcat_files_out_of_order_are_an_error(snowsink, folder):
     snowsink.refuse(folder, *SCOPE).names("offset 1", "order")
 
 
+@pytest.mark.parametrize("late", [1, 6])
+def test_a_saved_kcat_file_that_comes_late_is_an_error(snowsink, folder, run, late):
+    for offset in (5, 9):
+        snowsink.file(f"in/{offset}.jsonl", [kcat(0, offset, {"id": offset})])
+        assert run() == 1
+    snowsink.file(f"in/{late}.jsonl", [kcat(0, late, {"id": late})])
+    snowsink.refuse(folder, *SCOPE).names(f"offset {late}", "another scope")
+
+
 def test_a_tombstone_alone_moves_the_position(snowsink):
     assert pipe(snowsink, [kcat(3, 41, None)]).report["skipped"] == 1
     shown = snowsink.run("position", *SCOPE, "--config", snowsink.configure())
-    assert json.loads(shown.stdout) == {"v": 1, "by": "kafka", "offsets": {"t/3": 41}}
+    token = {"v": 1, "by": "kafka", "offsets": {"t/3": 41}, "gaps": {"t/3": [[0, 40]]}}
+    assert json.loads(shown.stdout) == token
 
 
 def test_debezium_resumes_by_offset_whatever_its_log_positions(snowsink, db):

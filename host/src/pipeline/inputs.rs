@@ -12,7 +12,7 @@ use super::resume::{Ledger, Positions, Progress, Token, Unread};
 use crate::config::{Config, Format, Input};
 use crate::page::{Error, Page, Result};
 use crate::sandbox::Traits;
-use crate::source::{Listed, Meter, Reader, STDIN, format_of, list};
+use crate::source::{Listed, Meter, Reader, STDIN, format_of, is_open_quote, list};
 
 /// How often a followed folder is looked at.
 const POLL: Duration = Duration::from_millis(250);
@@ -175,10 +175,14 @@ impl Reading {
             }
         }
         if none {
-            // A mode that empties its table must hear of an empty folder too.
-            self.page(Page::json_lines("the input", []), Progress::None)?;
+            self.no_files()?;
         }
         Ok(())
+    }
+
+    /// A mode that empties its table must hear of an empty folder too.
+    fn no_files(&mut self) -> Result<()> {
+        self.page(Page::json_lines("the input", []), Progress::None)
     }
 
     fn read_stdin(&mut self) -> Result<()> {
@@ -226,18 +230,27 @@ impl Reading {
         let (moves, unread) = ledger.scan(files, !by_files, lookup)?;
         if by_files && !moves.is_empty() {
             self.send(Event::Record(moves))?;
+            if self.inputs.traits.whole_input && unread.is_empty() {
+                self.no_files()?;
+            }
         }
         Ok(unread)
     }
 
     fn read_new(&mut self, ledger: &mut Ledger, file: Unread) -> Result<()> {
-        let reader = self.open(&file.path, file.limit);
+        let reader = self.open(&file.listed.path, file.limit);
         if !file.is_still_there() {
-            tracing::warn!("{}: it was moved just now, and waits", file.path.display());
+            tracing::warn!("{}: it was moved just now, and waits", file.listed.path.display());
             return Ok(());
         }
         let (mut pages, mut before, mut sent) = (reader?.peekable(), 0, false);
-        while let Some(page) = pages.next().transpose()? {
+        while let Some(page) = pages.next() {
+            let page = match page {
+                Err(error) if is_open_quote(&error) && ledger.postpone(&file, before) => {
+                    return Ok(());
+                }
+                page => page?,
+            };
             let (len, loaded) = (page.len() as u64, file.loaded.saturating_sub(before));
             // An empty page counts only for a file that is new.
             if loaded < len || file.loaded == 0 {

@@ -55,27 +55,40 @@ impl Content {
         self.whole_lines < self.size && !matches!(self.next, None | Some(b'\n' | b'\r'))
     }
 
-    /// The keys that may lead to the file's entry: by its first line, its first kilobyte, its first
-    /// 64 KiB and all of it. Short starts outlast growth, and long ones tell similar files apart.
-    pub fn start_keys(&self) -> [String; 4] {
+    /// The first so many lines of the head, or as many as it has, without the last newline.
+    fn first_lines(&self, count: usize) -> &[u8] {
+        let head = self.head.strip_suffix(b"\n").unwrap_or(&self.head);
+        &head[..memchr::memchr_iter(b'\n', head).nth(count - 1).unwrap_or(head.len())]
+    }
+
+    /// The keys that may lead to the file's entry: by its first line, its first two, its first
+    /// kilobyte, its first 64 KiB and all of it. Short starts outlast growth, and long ones tell
+    /// similar files apart.
+    pub fn start_keys(&self) -> [String; 5] {
         let short = &self.head[..self.head.len().min(SHORT_HEAD_BYTES)];
-        let line = short.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        let [line, short, long] = [line, short, &self.head]
-            .map(|start| format!("start:{}", hex::encode(&digest(&SHA256, start).as_ref()[..10])));
-        [line, short, long, format!("whole:{}:{}", self.size, self.crc)]
+        let [line, lines, short, long] =
+            [self.first_lines(1), self.first_lines(2), short, &self.head]
+                .map(|start| format!("start:{}", hash(start)));
+        [line, lines, short, long, format!("whole:{}:{}", self.size, self.crc)]
     }
 
     /// The keys to record the file under. One that grows would leave a new whole key each time.
     pub fn own_start_keys(&self, has_grown: bool) -> Vec<String> {
         let (is_short, is_long) =
             (self.head.len() < SHORT_HEAD_BYTES, self.head.len() == HEAD_BYTES);
-        let wanted = [is_short, !is_short, is_long, !has_grown];
+        // Two lines reach past a header or a schema block, which many files share.
+        let by_lines = is_short || self.first_lines(2).len() > SHORT_HEAD_BYTES;
+        let wanted = [false, by_lines, !is_short, is_long, !has_grown];
         self.start_keys()
             .into_iter()
             .zip(wanted)
             .filter_map(|(key, on)| on.then_some(key))
             .collect()
     }
+}
+
+pub(super) fn hash(bytes: &[u8]) -> String {
+    hex::encode(&digest(&SHA256, bytes).as_ref()[..10])
 }
 
 /// Whether the file can be cut after any newline byte: it is neither compressed nor UTF-16.

@@ -40,6 +40,10 @@ impl Entry {
         let start = Content::read(path, stored, self.size)?;
         Ok(Some(start).filter(|start| (start.size, start.crc) == (self.size, self.crc)))
     }
+
+    pub fn is_start_of(&self, path: &str) -> bool {
+        self.find_in(Path::new(path), u64::MAX).is_ok_and(|start| start.is_some())
+    }
 }
 
 /// A file that is being loaded.

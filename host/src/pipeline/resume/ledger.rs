@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::content::{Content, is_plain_text};
+use super::content::{Content, hash, is_plain_text};
 use super::decode;
 use super::entry::{Entry, FileMark, file_key, stamp};
 use crate::config::{Format, Input};
@@ -15,21 +15,24 @@ use crate::source::{Listed, format_of, unreadable};
 
 type Entries = Vec<(String, String)>;
 
+/// The key for the set of files that a mode which takes the whole input last loaded.
+const FILES_KEY: &str = "files";
+
 /// A file with records to load.
 pub(crate) struct Unread {
-    pub path: PathBuf,
+    pub listed: Listed,
     /// How many of its stored bytes to read.
     pub limit: u64,
     /// How many records to pass over.
     pub loaded: u64,
     pub mark: Arc<FileMark>,
-    inode: u64,
 }
 
 impl Unread {
     /// Whether the path still leads to the file that was compared.
     pub fn is_still_there(&self) -> bool {
-        self.path.metadata().is_ok_and(|now| now.ino() == self.inode && now.len() >= self.limit)
+        let Listed { path, metadata, .. } = &self.listed;
+        path.metadata().is_ok_and(|now| now.ino() == metadata.ino() && now.len() >= self.limit)
     }
 }
 
@@ -54,6 +57,8 @@ pub(crate) struct Ledger {
     whole_input: bool,
     waited: Duration,
     waiting: HashSet<PathBuf>,
+    /// Warnings that are given once, though every scan finds their cause.
+    warned: HashSet<String>,
 }
 
 impl Ledger {
@@ -65,6 +70,7 @@ impl Ledger {
             whole_input,
             waited: Duration::ZERO,
             waiting: HashSet::new(),
+            warned: HashSet::new(),
         }
     }
 
@@ -80,6 +86,26 @@ impl Ledger {
         entries
     }
 
+    /// For a file that ends inside a record, after `records` whole ones: whether that one may wait,
+    /// because the file is still being written.
+    pub fn postpone(&mut self, file: &Unread, records: u64) -> bool {
+        if self.whole_input || !self.is_changing(&file.listed, Instant::now()) {
+            return false;
+        }
+        self.warn_once(format!(
+            "{}: it is still being written, so its last record, whose quote is open, waits",
+            file.listed.path.display()
+        ));
+        self.known.extend(file.mark.entries(records, false));
+        true
+    }
+
+    fn warn_once(&mut self, warning: String) {
+        if self.warned.insert(warning.clone()) {
+            tracing::warn!("{warning}");
+        }
+    }
+
     /// Gives the entries for files that were renamed, which must commit together and first, and
     /// the files to read. With `may_rewrite`, a rewritten file is read again from its start.
     pub fn scan(
@@ -93,6 +119,7 @@ impl Ledger {
         let files = named(files)?;
         self.look_up(files.iter().map(|(name, _)| file_key(name)), &mut lookup)?;
 
+        let names: HashSet<String> = files.iter().map(|(name, _)| name.clone()).collect();
         let (mut changed, mut all_seen) = (Vec::new(), true);
         for (name, file) in files {
             let entry = self.entry(&name)?;
@@ -120,9 +147,20 @@ impl Ledger {
                     "this mode needs all of the input, and some of it waits",
                 ));
             }
-            return Ok((Vec::new(), all_or_nothing(changed)));
+            self.look_up([FILES_KEY.to_owned()].into_iter(), &mut lookup)?;
+            return Ok(all_or_nothing(changed, self.value(FILES_KEY)));
         }
 
+        // This comes first, so that an original which is truncated meanwhile is then found gone.
+        changed.retain(|file| {
+            let Some(original) = file.copied_from(&names) else { return true };
+            self.warn_once(format!(
+                "{}: it copies {original}, so it waits until that is truncated or removed; to \
+                 load it as well, give it an unrelated name",
+                file.file.path.display()
+            ));
+            false
+        });
         let moves = self.find_renamed(&mut changed, &mut lookup)?;
         let mut unread = Vec::new();
         for file in changed {
@@ -218,7 +256,7 @@ impl Ledger {
             let Some(entry) = self.entry(&name)?.filter(|entry| entry.records > 0) else {
                 continue;
             };
-            if !entry.find_in(Path::new(&name), u64::MAX).is_ok_and(|start| start.is_some()) {
+            if !entry.is_start_of(&name) {
                 orphans.push((name, entry));
             }
         }
@@ -272,6 +310,17 @@ impl Changed {
         Ok(found)
     }
 
+    /// The input of which this is a rotated copy, as `app.jsonl.1` may be of `app.jsonl`, if that
+    /// still holds all of it.
+    fn copied_from(&self, inputs: &HashSet<String>) -> Option<&str> {
+        if self.origin.is_some() || self.content.size == 0 {
+            return None;
+        }
+        let entry = self.mark().entry;
+        let shorter = self.name.rmatch_indices(['.', '-']).map(|(end, _)| &self.name[..end]);
+        shorter.filter(|name| inputs.contains(*name)).find(|name| entry.is_start_of(name))
+    }
+
     fn is_loaded(&self) -> bool {
         self.origin.as_ref().is_some_and(|entry| entry.done && entry.size == self.content.size)
     }
@@ -294,8 +343,7 @@ impl Changed {
             mark: Arc::new(self.mark()),
             loaded: self.origin.map_or(0, |entry| entry.records),
             limit: self.limit,
-            inode: self.file.metadata.ino(),
-            path: self.file.path,
+            listed: self.file,
         }
     }
 }
@@ -319,11 +367,16 @@ fn named(files: Vec<Listed>) -> Result<Vec<(String, Listed)>> {
     Ok(named)
 }
 
-fn all_or_nothing(files: Vec<Changed>) -> Vec<Unread> {
-    if files.iter().all(Changed::is_loaded) {
-        return Vec::new();
+/// `last` is the hash of the names that were last loaded, which tells when a file has gone.
+fn all_or_nothing(files: Vec<Changed>, last: Option<&String>) -> (Entries, Vec<Unread>) {
+    let mut names: Vec<&str> = files.iter().map(|file| file.name.as_str()).collect();
+    names.sort_unstable();
+    let names = hash(names.join("\0").as_bytes());
+    if last == Some(&names) && files.iter().all(Changed::is_loaded) {
+        return (Vec::new(), Vec::new());
     }
-    files.into_iter().map(|file| Changed { origin: None, ..file }.unread()).collect()
+    let unread = files.into_iter().map(|file| Changed { origin: None, ..file }.unread());
+    (vec![(FILES_KEY.to_owned(), names)], unread.collect())
 }
 
 fn rewritten(path: &Path) -> Error {

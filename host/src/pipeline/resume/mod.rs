@@ -20,6 +20,9 @@ use entry::FileMark;
 
 const VERSION: u32 = 1;
 
+/// A compacted topic has gaps without end, so each partition keeps only its widest.
+const MAX_GAPS: usize = 4;
+
 /// A token or a ledger entry, as stored.
 #[derive(Serialize, Deserialize)]
 struct Versioned<T> {
@@ -53,6 +56,9 @@ pub(super) enum Token {
     /// The last offset that was loaded for each `topic/partition`.
     Kafka {
         offsets: BTreeMap<String, u64>,
+        /// The first and last offset of stretches below that, which no input has held.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        gaps: BTreeMap<String, Vec<(u64, u64)>>,
     },
     Field {
         field: String,
@@ -91,8 +97,14 @@ pub(super) enum Step {
 impl Token {
     fn take_step(&mut self, step: &Step) {
         match (self, step) {
-            (Self::Kafka { offsets }, Step::Offset(partition, offset)) => {
-                offsets.insert(partition.clone(), *offset);
+            (Self::Kafka { offsets, gaps }, Step::Offset(partition, offset)) => {
+                let next = offsets.insert(partition.clone(), *offset).map_or(0, |last| last + 1);
+                if next < *offset {
+                    let gaps = gaps.entry(partition.clone()).or_default();
+                    gaps.insert(0, (next, offset - 1));
+                    gaps.sort_by_key(|(first, last)| std::cmp::Reverse(last - first));
+                    gaps.truncate(MAX_GAPS);
+                }
             }
             (Self::Field { value, .. }, Step::Value(next)) => value.clone_from(next),
             _ => unreachable!("steps are made for their token"),

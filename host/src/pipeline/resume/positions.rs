@@ -44,7 +44,9 @@ impl Positions {
             (Some(field), _) => {
                 Some(Token::Field { field: field.to_owned(), value: String::new() })
             }
-            (None, _) => first.is_kcat().then(|| Token::Kafka { offsets: BTreeMap::new() }),
+            (None, _) => first
+                .is_kcat()
+                .then(|| Token::Kafka { offsets: BTreeMap::new(), gaps: BTreeMap::new() }),
         };
         let basis = |token: Option<&Token>| match token {
             None | Some(Token::Files { .. }) => "files".to_owned(),
@@ -105,7 +107,7 @@ impl Positions {
 
     fn is_new(&mut self, step: &Step, source: &str) -> Result<bool, String> {
         match (&self.token, step) {
-            (Token::Kafka { offsets }, Step::Offset(partition, offset)) => {
+            (Token::Kafka { offsets, gaps }, Step::Offset(partition, offset)) => {
                 let covered = self.covered.entry(partition.clone()).or_default();
                 if offsets.get(partition).is_none_or(|last| offset > last) {
                     match covered.last_mut() {
@@ -114,14 +116,17 @@ impl Positions {
                     }
                     return Ok(true);
                 }
-                let loaded_before = matches!(&self.start, Token::Kafka { offsets }
+                let loaded_before = matches!(&self.start, Token::Kafka { offsets, .. }
                     if offsets.get(partition).is_some_and(|last| offset <= last));
-                if loaded_before || covered.iter().any(|(_, span)| span.contains(offset)) {
+                let mut gaps = gaps.get(partition).into_iter().flatten();
+                if !gaps.any(|(first, last)| (first..=last).contains(&offset))
+                    && (loaded_before || covered.iter().any(|(_, span)| span.contains(offset)))
+                {
                     return Ok(false);
                 }
                 Err(format!(
                     "offset {offset} of {partition} comes after later ones, and would be lost; \
-                     give the input in order of offset"
+                     give the input in order of offset, or load the late part under another scope"
                 ))
             }
             (Token::Field { field, value: last }, Step::Value(value)) => {

@@ -24,6 +24,11 @@ const NOT_UTF8: &str =
     "the text is not UTF-8; name its encoding, such as --set input.encoding=windows-1252";
 const OPEN_QUOTE: &str = "a quoted field is never closed";
 
+/// Whether the input ended inside a quoted field. All the rows before it have been given.
+pub(crate) fn is_open_quote(error: &Error) -> bool {
+    error.message == OPEN_QUOTE
+}
+
 pub(super) struct Csv {
     window: Window,
     table: Table,
