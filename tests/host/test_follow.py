@@ -135,6 +135,8 @@ def test_a_run_outlives_its_credentials(snowsink, standin, db, table, what):
     for count in (1, 2, 3):
         running.send(ids(count))
         until(lambda count=count: len(db.values("ID")) == count)
+        # A new token that also expired at once, during the clean-up, would rightly be refused.
+        until(lambda: not standin.staged_files())
         standin.expire(what)
     running.wait()
 

@@ -203,3 +203,14 @@ def test_a_megabyte_fits_a_bind_and_a_literal_in_a_block(snowsink, db):
     for mode in ("append", "replace"):
         snowsink.load(records, method="insert", mode=mode)
         assert db.sql("SELECT SUM(LENGTH(V)) FROM T") == [(900_000,)]
+
+
+def test_describing_creating_and_tidying_need_no_warehouse(db):
+    sink = {key: value for key, value in db.config["sink"].items() if key != "warehouse"}
+    api = LiveAccount(db.config | {"sink": sink})
+    assert api.sql("SELECT CURRENT_WAREHOUSE()") == [(None,)], "the user has a default warehouse"
+    api.sql("CREATE TABLE T (ID NUMBER)")
+    api.sql("ALTER TABLE T ADD COLUMN V VARCHAR")
+    assert len(api.sql("SHOW COLUMNS IN TABLE T")) == len(api.sql("DESCRIBE TABLE T")) == 2
+    assert api.sql("LIST '@~/snowsink/none/'") == api.sql("REMOVE '@~/snowsink/none/'") == []
+    api.sql("DROP TABLE T")
