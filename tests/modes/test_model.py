@@ -5,6 +5,7 @@ from random import Random
 import pytest
 
 from support.inputs import DEBEZIUM, UNAVAILABLE, event
+from support.second_engine import replay
 
 KEY, VALUES = ("tenant", "id"), ("a", "b")
 BLANK = dict.fromkeys(VALUES)
@@ -76,10 +77,9 @@ KINDS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_table_equals_the_model(snowsink, db, method, kind, seed):
-    rng = Random(f"{kind} {method} {seed}")
+def load_changes(snowsink, kind, seed, *arguments, batch_sizes=(None, 20)):
+    """Gives the rows that the model ends with."""
+    rng = Random(seed)
     generate, settings = KINDS[kind]
     records, model = generate(rng, **settings)
     config = {
@@ -88,14 +88,35 @@ def test_the_table_equals_the_model(snowsink, db, method, kind, seed):
     }
     snowsink.load(
         records,
+        *arguments,
         *("--workers", rng.randint(1, 4)),
         *(DEBEZIUM if generate is changes else ()),
         config=config,
         mode="cdc" if generate is changes else "upsert",
         key=list(KEY),
-        batch_size=rng.choice([None, 20]),
+        batch_size=rng.choice(batch_sizes),
         **settings,
     )
-    rows = [{name.lower(): value for name, value in row.items()} for row in db.rows()]
-    found = sorted(rows, key=lambda row: (row["tenant"], row["id"]))
-    assert found == [named(key) | values for key, values in sorted(model.items())]
+    return [named(key) | values for key, values in sorted(model.items())]
+
+
+def by_key(rows):
+    lowered = [{name.lower(): value for name, value in row.items()} for row in rows]
+    return sorted(lowered, key=lambda row: (row["tenant"], row["id"]))
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_table_equals_the_model(snowsink, db, method, kind, seed):
+    expected = load_changes(snowsink, kind, f"{kind} {method} {seed}")
+    assert by_key(db.rows()) == expected
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_same_statements_give_the_model_on_a_second_engine(snowsink, standin, kind):
+    # Under a scope every statement carries its rows as a literal.
+    expected = load_changes(snowsink, kind, kind, "--scope", "s", batch_sizes=[None])
+    changes = ("CREATE", "ALTER", "INSERT", "MERGE", "UPDATE", "DELETE")
+    sent = [each.sql for each in standin.statements if each.kind in changes and not each.error]
+    ours = [sql for sql in sent if '"_SNOWSINK_SCOPE' not in sql and '"_SNOWSINK_LEDGER' not in sql]
+    assert by_key(replay(ours, "T")) == expected
