@@ -17,6 +17,8 @@ from bench.network import Server
 
 REPEAT_UNDER_SECONDS = 30
 TIMEOUT_SECONDS = 300
+# The ADBC driver often cancels its own last COPY. snowsink gets one attempt.
+PEER_ATTEMPTS = 8
 ALL_CORES = sorted(os.sched_getaffinity(0))
 
 
@@ -93,6 +95,18 @@ def run(server: Server, command: list[str], source: Path, cores: int | None) -> 
     return {"wall": wall, "cpu": usage.ru_utime + usage.ru_stime, "rss": usage.ru_maxrss * 1024}
 
 
+def run_once(
+    server: Server, case: Case, source: Input, command: list[str], attempts: int
+) -> dict[str, float]:
+    server.control("start", rows=source.rows, modelled=case.modelled, keep_tables=case.existing)
+    try:
+        return run(server, command, source.path, case.cores)
+    except LoadFailed:
+        if attempts == 1:
+            raise
+        return run_once(server, case, source, command, attempts - 1)
+
+
 def measure(
     server: Server, case: Case, source: Input, command: list[str], before: list[str], runs: int
 ) -> Result:
@@ -103,8 +117,7 @@ def measure(
         run(server, before, source.path, None)
     samples: list[dict[str, float]] = []
     for _ in range(case.runs or runs):
-        server.control("start", rows=source.rows, modelled=case.modelled, keep_tables=case.existing)
-        used = run(server, command, source.path, case.cores)
+        used = run_once(server, case, source, command, PEER_ATTEMPTS if not before else 1)
         report = server.control("report", tables=case.tables)
         sent_as, rows = report.pop("sent_as"), report.pop("rows")
         if rows != source.rows:

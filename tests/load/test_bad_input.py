@@ -112,7 +112,7 @@ def test_a_malformed_table_name_is_refused_before_any_request(snowsink, standin,
 
 def test_too_many_fields_blame_no_good_record(snowsink, db):
     records = [{f"f{n}": 1 for n in range(20_001)}, {"a": 1}]
-    outcome = snowsink.load(records, "--dead-letters", "dead.jsonl", expect=Exit.CONFIG)
+    outcome = snowsink.refuse(records, "--dead-letters", "dead.jsonl")
     outcome.names("20000", line=1)
     assert outcome.report["rejected"] == 0
 

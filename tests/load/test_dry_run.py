@@ -18,7 +18,7 @@ def test_it_shows_the_columns_the_ddl_and_the_load(snowsink, standin, method):
         f"{method.upper()} INTO",
     ):
         assert words in shown
-    assert "digits after the point" in shown and "several kinds" in shown
+    assert "fractions" in shown and "several kinds" in shown
     assert changed_nothing(standin)
 
 

@@ -1,7 +1,10 @@
 """A load from end to end: what it makes, sends, reports and leaves behind."""
 
+import hashlib
 import json
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from standin import faults
@@ -146,3 +149,12 @@ def test_empty_input_succeeds_with_no_warehouse(snowsink, standin, method, data,
 def test_the_wasi_only_component_encrypts_for_itself(snowsink, db):
     snowsink.load(numbered(3), "--component", WASI_ONLY, method="copy")
     assert db.values("V") == ["x0", "x1", "x2"]
+
+
+def test_after_a_slow_upload_files_are_compressed_harder(snowsink, standin, db):
+    standin.inject(faults.Delay(1), when=lambda request: request.kind == "upload")
+    digests = [hashlib.sha512(bytes(str(n), "ascii")).hexdigest() * 4 for n in range(9000)]
+    snowsink.load([{"id": n, "v": v} for n, v in enumerate(digests)], "--workers", 1)
+    files = [pq.read_metadata(pa.BufferReader(upload.content)) for upload in standin.uploads]
+    assert [file.row_group(0).column(1).compression for file in files] == ["SNAPPY", "GZIP"]
+    assert db.values("V") == digests

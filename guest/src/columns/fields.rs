@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::Record;
 use super::column::{Column, Contract};
 use super::convert::{Dialect, Encoding};
 use super::infer::can_widen;
@@ -97,26 +98,26 @@ impl Fields {
         self.identifying[..self.rules.key.len()].contains(&column)
     }
 
-    /// `order` is that of the record that has the field.
     #[inline]
-    pub fn field(&mut self, name: &str, order: u64) -> Result<FieldId> {
-        self.by_name.get(name).copied().map_or_else(|| self.add_field(name, order), Ok)
+    pub fn field(&mut self, name: &str, record: &Record) -> Result<FieldId> {
+        self.by_name.get(name).copied().map_or_else(|| self.add_field(name, record), Ok)
     }
 
     #[cold]
-    fn add_field(&mut self, name: &str, order: u64) -> Result<FieldId> {
+    fn add_field(&mut self, name: &str, record: &Record) -> Result<FieldId> {
         if self.fields.len() > MAX_COLUMNS {
-            // No one record is to blame, so none can be set aside for it.
             let error =
-                Error::config(format!("the records have over {MAX_COLUMNS} different fields"));
-            return Err(error.advise("put those whose names vary inside one object"));
+                Error::bad_record(format!("the records have over {MAX_COLUMNS} different fields"));
+            return Err(error
+                .advise("put those whose names vary inside one object")
+                .at(record.place()));
         }
         let id = self.fields.len() as FieldId;
         let role = self.role(name)?;
         if let Role::Column(column) = role {
             let summary = &mut self.columns[column as usize].summary;
             if summary.first_seen.0 == u64::MAX {
-                (summary.field, summary.first_seen) = (name.to_owned(), (order, id));
+                (summary.field, summary.first_seen) = (name.to_owned(), (record.order, id));
             }
         }
         let name: Rc<str> = name.into();

@@ -121,11 +121,12 @@ impl<'p> Pass<'p> {
 
     #[cold]
     fn reject(&mut self, index: u32, error: Error) -> Result<()> {
-        let error = match error.kind {
-            Kind::BadRecord | Kind::Config => error.at(self.place(index)),
-            _ => error,
-        };
-        if !self.skip_bad || error.kind != Kind::BadRecord {
+        // An error that has its place already is the whole load's, and no one record is to blame.
+        if error.kind != Kind::BadRecord || error.at.is_some() {
+            return Err(error);
+        }
+        let error = error.at(self.place(index));
+        if !self.skip_bad {
             return Err(error);
         }
         self.written.rejects.insert(index, error);

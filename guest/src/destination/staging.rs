@@ -93,6 +93,8 @@ impl Destination {
     ) -> Result<StagedFile> {
         let (name, file) = (format!("{}.parquet", self.random_name()), encoder.encode(rows)?);
         self.stage()?.upload(&folder(load), &name, file)?;
-        Ok(StagedFile { name, rows: rows.count.into(), bytes: file.len() as u64 })
+        let staged = StagedFile { name, rows: rows.count.into(), bytes: file.len() as u64 };
+        encoder.note_upload(self.stage()?.last_transfer());
+        Ok(staged)
     }
 }

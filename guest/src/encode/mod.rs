@@ -3,4 +3,5 @@
 pub mod compression;
 pub mod json;
 pub mod named;
+mod page_codec;
 pub mod parquet;

@@ -2,14 +2,14 @@
 //!
 //! Lanes are already in Parquet's layout, so each becomes a page as it is, and the library adds the
 //! headers and the footer. Its column writers would take twice as long. Only what every reader
-//! knows is used: V1 pages, PLAIN and dictionary encoding, and Snappy.
+//! knows is used: V1 pages, PLAIN and dictionary encoding, Snappy and gzip.
 
 use std::io::Write;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
-use parquet::basic::{Compression, Encoding, LogicalType, Repetition, Type as Physical};
+use parquet::basic::{Encoding, LogicalType, Repetition, Type as Physical};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::{
@@ -18,41 +18,36 @@ use parquet::file::metadata::{
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 
+use super::page_codec::{Codec, Compressor};
 use crate::base::{Error, Result};
 use crate::columns::{Lane, LaneKind, Rows, control};
 use crate::scan::wide::{ends, push_prefixed, same, word};
 
 const MOST_DISTINCT: usize = 1024;
 const SLOTS: usize = 4 * MOST_DISTINCT;
-/// How much of a page is compressed to see whether that pays.
-const SAMPLE_BYTES: usize = 32 << 10;
 /// A bit-packed run of this many groups of eight has a header of one byte.
 const RUN_GROUPS: usize = 63;
 
 /// Keeps its buffers from one file to the next, since fresh memory is slow to touch.
+#[derive(Default)]
 pub struct Encoder {
     file: Vec<u8>,
     pages: Pages,
 }
 
+#[derive(Default)]
 struct Pages {
     plain: Vec<u8>,
-    compressed: Vec<u8>,
     indexes: Vec<u16>,
-    snappy: snap::raw::Encoder,
-}
-
-impl Default for Encoder {
-    fn default() -> Self {
-        let (file, plain, compressed, indexes) = Default::default();
-        Self {
-            file,
-            pages: Pages { plain, compressed, indexes, snappy: snap::raw::Encoder::new() },
-        }
-    }
+    compressor: Compressor,
 }
 
 impl Encoder {
+    /// Says how long the last file took to send, which sets how hard the next is compressed.
+    pub fn note_upload(&mut self, took: std::time::Duration) {
+        self.pages.compressor.adapt_to_upload(self.file.len(), took);
+    }
+
     pub fn encode(&mut self, rows: &Rows<'_>) -> Result<&[u8]> {
         // A file needs a column, even if no row has a value.
         let filler =
@@ -151,11 +146,11 @@ impl Pages {
             .map(|(entries, _)| &entries[..])
             .chain([values])
             .max_by_key(|page| page.len());
-        let compress = self.compression_pays(largest.unwrap_or(values))?;
+        let codec = self.compressor.choose(largest.unwrap_or(values))?;
 
         let (mut writer, mut written) = (SerializedPageWriter::new(sink), Vec::new());
         if let Some((entries, distinct)) = &dictionary {
-            let (buf, num_values) = (self.body(entries, compress)?, *distinct as u32);
+            let (buf, num_values) = (self.body(entries, codec)?, *distinct as u32);
             let page = Page::DictionaryPage {
                 buf,
                 num_values,
@@ -167,7 +162,7 @@ impl Pages {
         let encoding =
             if dictionary.is_some() { Encoding::PLAIN_DICTIONARY } else { Encoding::PLAIN };
         let page = Page::DataPage {
-            buf: self.body(values, compress)?,
+            buf: self.body(values, codec)?,
             num_values: rows,
             encoding,
             def_level_encoding: Encoding::RLE,
@@ -178,7 +173,7 @@ impl Pages {
         self.plain = plain;
         ColumnChunkMetaData::builder(column.clone())
             .set_encodings(vec![encoding, Encoding::RLE])
-            .set_compression(if compress { Compression::SNAPPY } else { Compression::UNCOMPRESSED })
+            .set_compression(codec.into())
             .set_num_values(rows.into())
             .set_total_compressed_size(written.iter().map(|page| page.compressed_size as i64).sum())
             .set_total_uncompressed_size(
@@ -216,23 +211,8 @@ impl Pages {
         Some((entries, known.len()))
     }
 
-    /// Compressing costs more than it saves in hashing, encrypting and sending, below about 15%.
-    fn compression_pays(&mut self, page: &[u8]) -> ParquetResult<bool> {
-        let sample = &page[page.len().saturating_sub(SAMPLE_BYTES)..];
-        Ok(self.compress(sample)?.len() * 100 < sample.len() * 85)
-    }
-
-    fn body(&mut self, page: &[u8], compress: bool) -> ParquetResult<Bytes> {
-        Ok(Bytes::copy_from_slice(if compress { self.compress(page)? } else { page }))
-    }
-
-    fn compress(&mut self, bytes: &[u8]) -> std::io::Result<&[u8]> {
-        let room = snap::raw::max_compress_len(bytes.len());
-        if self.compressed.len() < room {
-            self.compressed.resize(room, 0);
-        }
-        let length = self.snappy.compress(bytes, &mut self.compressed)?;
-        Ok(&self.compressed[..length])
+    fn body(&mut self, page: &[u8], codec: Codec) -> ParquetResult<Bytes> {
+        Ok(Bytes::copy_from_slice(self.compressor.compress(codec, page)?))
     }
 }
 

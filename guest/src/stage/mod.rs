@@ -31,6 +31,7 @@ pub struct Stage {
     name: StageName,
     last: RefCell<Option<Located>>,
     reached_store: Cell<bool>,
+    last_transfer: Cell<Duration>,
 }
 
 struct Located {
@@ -47,11 +48,22 @@ impl Stage {
     }
 
     pub fn named(client: Rc<Client>, name: StageName) -> Self {
-        Self { client, name, last: RefCell::default(), reached_store: Cell::new(false) }
+        Self {
+            client,
+            name,
+            last: RefCell::default(),
+            reached_store: Cell::new(false),
+            last_transfer: Cell::default(),
+        }
     }
 
     pub fn name(&self) -> &StageName {
         &self.name
+    }
+
+    /// How long the last file took to encrypt and send, without asking Snowflake where to.
+    pub fn last_transfer(&self) -> Duration {
+        self.last_transfer.get()
     }
 
     /// False only if the last upload failed and certainly stored nothing.
@@ -76,8 +88,9 @@ impl Stage {
                 Some(located) => located,
                 None => self.locate(dir, name)?,
             };
-            let mut exchange = self.client.exchange();
+            let (mut exchange, began) = (self.client.exchange(), self.client.platform().now());
             let outcome = located.target.upload(self.client.platform(), &mut exchange, name, bytes);
+            self.last_transfer.set(self.client.platform().now().saturating_sub(began));
             self.reached_store.update(|earlier| earlier || exchange.in_doubt);
             match outcome? {
                 cloud::Outcome::Stored => {

@@ -132,7 +132,7 @@ impl Batch {
 
     #[inline(always)]
     pub fn field(&mut self, name: &str) -> Result<FieldId> {
-        self.fields.field(name, self.record.order)
+        self.fields.field(name, &self.record)
     }
 
     /// The field that followed `field` last time, and the text in between.
