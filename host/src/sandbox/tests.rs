@@ -98,6 +98,7 @@ async fn upload(server_stops: bool) -> Result<(), String> {
 
     let mut policy = Policy::default();
     policy.network.allow.push("127.0.0.1".to_owned());
+    policy.network.private_addresses = true;
     let client = Client::new(Gate::new(&policy, &traits(), &Default::default()).unwrap(), 0);
     let options = RequestOptions { first_byte_timeout: Some(PATIENCE), ..Default::default() };
     let request = request.body(vec![0; PIECE * PIECES].into()).unwrap();
