@@ -55,7 +55,7 @@ SETS = {
     ],
     "scale": [
         Case("start-up", "empty.jsonl", runs=11),
-        Case("tenfold", "tenfold.jsonl", runs=1),
+        Case("tenfold", "tenfold.jsonl"),
         ONE_WORKER,
         replace(ONE_WORKER, name="one-worker-shared", server_cores=1),
         Case("two-workers", "events.jsonl", "--workers 2", cores=2),

@@ -33,21 +33,33 @@ impl From<Codec> for Compression {
 pub struct Compressor {
     /// What to try, in order.
     candidates: &'static [Codec],
+    /// Of the last uploads, in MB/s.
+    rates: [f64; 4],
     snappy: snap::raw::Encoder,
     output: Vec<u8>,
 }
 
 impl Default for Compressor {
     fn default() -> Self {
-        Self { candidates: &[Codec::Snappy], snappy: snap::raw::Encoder::new(), output: Vec::new() }
+        Self {
+            candidates: &[Codec::Snappy],
+            rates: [0.0; 4],
+            snappy: snap::raw::Encoder::new(),
+            output: Vec::new(),
+        }
     }
 }
 
 impl Compressor {
     /// Below each of these rates, a slower codec saves more time in sending than it takes.
     pub fn adapt_to_upload(&mut self, bytes: usize, took: Duration) {
-        self.candidates = match bytes as f64 / took.as_secs_f64() / 1e6 {
-            _ if bytes < TELLING_BYTES => return,
+        if bytes < TELLING_BYTES {
+            return;
+        }
+        // The best of several counts, since busy cores also slow an upload now and then.
+        self.rates.rotate_left(1);
+        self.rates[0] = bytes as f64 / took.as_secs_f64() / 1e6;
+        self.candidates = match self.rates.into_iter().fold(0.0, f64::max) {
             ..8.0 => &[Codec::Gzip],
             ..80.0 => &[Codec::Snappy, Codec::Huffman],
             _ => &[Codec::Snappy],
