@@ -20,7 +20,7 @@ mod summary;
 pub mod table;
 pub mod widen;
 
-pub use batch::{Batch, Checkpoint, Filler};
+pub use batch::{Batch, Checkpoint, Filler, Slot};
 pub use cell::Cell;
 pub use column::Outline;
 pub use convert::{decode_base64, unscaled_from_bytes};

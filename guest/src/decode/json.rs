@@ -2,7 +2,7 @@
 
 use super::Pass;
 use crate::base::{Error, Result};
-use crate::columns::{Batch, Cell, FieldId};
+use crate::columns::{Batch, Cell, FieldId, Slot};
 use crate::scan::json::{Lead, Scanner, scalar};
 
 pub fn decode(text: &str, pass: &mut Pass<'_>, batch: &mut Batch) -> Result<()> {
@@ -12,23 +12,43 @@ pub fn decode(text: &str, pass: &mut Pass<'_>, batch: &mut Batch) -> Result<()> 
             if scanner.peek() != b'{' {
                 return Err(not_an_object(scanner));
             }
-            let mut field = Batch::START;
-            while let Some(next) = next_member(scanner, batch, field)? {
-                let stop = if batch.is_skipped(next) {
-                    usual_run(text, scanner.at(), batch, next, pass_over)
-                } else {
-                    usual_run(text, scanner.at(), batch, next, put_usual)
-                };
-                scanner.seek(stop.at);
-                field = stop.field;
-                if !stop.is_read {
-                    put_member(scanner, batch, field)?;
-                }
-            }
+            put_object(scanner, batch, |_, _| true, put_member)?;
             scanner.finish()?;
         }
         batch.end().map(|()| true)
     })
+}
+
+/// Puts the members of the object that comes next. `put_other` is called at each value that is
+/// rare, or that is not to be taken `as_it_is`.
+#[inline(always)]
+pub fn put_object<'t>(
+    scanner: &mut Scanner<'t>,
+    batch: &mut Batch,
+    as_it_is: impl Fn(&Slot<'_>, Cell<'_>) -> bool + Copy,
+    mut put_other: impl FnMut(&mut Scanner<'t>, &mut Batch, FieldId) -> Result<()>,
+) -> Result<()> {
+    let (text, mut field) = (scanner.text(), Batch::START);
+    while let Some(next) = next_member(scanner, batch, field)? {
+        let stop = if batch.is_skipped(next) {
+            usual_run(text, scanner.at(), batch, next, pass_over)
+        } else {
+            usual_run(
+                text,
+                scanner.at(),
+                batch,
+                next,
+                #[inline(always)]
+                |text, at, batch, field| put_usual(text, at, batch.slot(field)?, as_it_is),
+            )
+        };
+        scanner.seek(stop.at);
+        field = stop.field;
+        if !stop.is_read {
+            put_other(scanner, batch, field)?;
+        }
+    }
+    Ok(())
 }
 
 /// The field at which a run of members ended: after its value if that is read, else before it.
@@ -59,13 +79,17 @@ fn usual_run(
 }
 
 #[inline(always)]
-fn put_usual(text: &str, at: usize, batch: &mut Batch, field: FieldId) -> Option<usize> {
-    let slot = batch.slot(field)?;
+fn put_usual(
+    text: &str,
+    at: usize,
+    slot: Slot<'_>,
+    as_it_is: impl Fn(&Slot<'_>, Cell<'_>) -> bool,
+) -> Option<usize> {
     scalar(
         text,
         at,
         #[inline(always)]
-        |token| slot.put_usual(token.into()),
+        |token| as_it_is(&slot, token.into()) && slot.put_usual(token.into()),
     )
 }
 

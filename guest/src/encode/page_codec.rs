@@ -9,8 +9,10 @@ use super::compression::ZSTD_LEVEL;
 
 /// The most of a page that is compressed to see whether that pays.
 const SAMPLE_BYTES: usize = 32 << 10;
-/// In MB/s. On a quicker upload, zstd takes more time than it saves.
-const FAST_UPLOAD: f64 = 60.0;
+/// On a quicker link, zstd takes more time than it saves.
+const FAST_BYTES_PER_SECOND: f64 = 50e6;
+/// What an upload of any size may take, and no codec shortens.
+const ROUND_TRIP: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Codec {
@@ -31,8 +33,8 @@ impl From<Codec> for Compression {
 }
 
 pub struct Compressor {
-    /// Of the last uploads, in MB/s. The best counts, since busy cores also slow an upload.
-    rates: [f64; 4],
+    /// Which of the last uploads were fast. One is enough, since busy cores also slow an upload.
+    were_fast: [bool; 4],
     snappy: snap::raw::Encoder,
     zstd: zrip::CompressContext,
     output: Vec<u8>,
@@ -41,7 +43,7 @@ pub struct Compressor {
 impl Default for Compressor {
     fn default() -> Self {
         Self {
-            rates: [0.0; 4],
+            were_fast: [false; 4],
             snappy: snap::raw::Encoder::new(),
             zstd: zrip::CompressContext::new(ZSTD_LEVEL).expect("the level exists"),
             output: Vec::new(),
@@ -51,13 +53,14 @@ impl Default for Compressor {
 
 impl Compressor {
     pub fn adapt_to_upload(&mut self, bytes: usize, took: Duration) {
-        self.rates.rotate_left(1);
-        self.rates[0] = bytes as f64 / took.as_secs_f64() / 1e6;
+        let sending = took.saturating_sub(ROUND_TRIP).as_secs_f64();
+        self.were_fast.rotate_left(1);
+        self.were_fast[0] = sending * FAST_BYTES_PER_SECOND < bytes as f64;
     }
 
     /// Below about 15%, Snappy costs more than it saves in hashing, encrypting and sending.
     pub fn choose(&mut self, page: &[u8]) -> io::Result<Codec> {
-        if self.rates.iter().all(|rate| *rate < FAST_UPLOAD) {
+        if !self.were_fast.contains(&true) {
             return Ok(Codec::Zstd);
         }
         let sample = &page[page.len().saturating_sub((page.len() / 8).clamp(2048, SAMPLE_BYTES))..];
@@ -98,7 +101,7 @@ mod tests {
             pages.each_ref().map(|page| compressor.choose(page).unwrap())
         };
         assert_eq!(after_uploads(&[]), [Codec::Zstd; 2]);
-        assert_eq!(after_uploads(&[5, 100, 100, 100]), [Codec::None, Codec::Snappy]);
-        assert_eq!(after_uploads(&[100]), [Codec::Zstd; 2]);
+        assert_eq!(after_uploads(&[120, 150, 150, 150]), [Codec::None, Codec::Snappy]);
+        assert_eq!(after_uploads(&[150]), [Codec::Zstd; 2]);
     }
 }

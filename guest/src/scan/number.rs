@@ -102,12 +102,17 @@ impl<'a> Number<'a> {
     /// `mantissa / 10^scale`. A long one is spelled into `scratch`.
     #[inline(always)]
     pub fn scaled(mantissa: i128, scale: i32, scratch: &'a mut String) -> Self {
-        match i64::try_from(mantissa) {
-            Ok(integer) if scale == 0 => Self::Integer(integer),
-            Ok(short) if let Some(decimal) = Decimal::new(short, scale as usize) => {
-                Self::Decimal(decimal)
-            }
-            _ => Self::from_unscaled(mantissa.format_into(&mut NumBuffer::new()), scale, scratch),
+        Self::short(mantissa, scale).unwrap_or_else(|| {
+            Self::from_unscaled(mantissa.format_into(&mut NumBuffer::new()), scale, scratch)
+        })
+    }
+
+    /// As [`Number::scaled`], if it needs no spelling.
+    #[inline(always)]
+    pub fn short(mantissa: i128, scale: i32) -> Option<Self> {
+        match i64::try_from(mantissa).ok()? {
+            integer if scale == 0 => Some(Self::Integer(integer)),
+            short => Decimal::new(short, scale as usize).map(Self::Decimal),
         }
     }
 

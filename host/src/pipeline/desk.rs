@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::dead_letters::LetterFile;
 use crate::config::Config;
 use crate::page::{Error, Letter, Page, Result, Verdict};
-use crate::sandbox::{Load, Sink, Writer};
+use crate::sandbox::{Activity, Load, Sink, Writer};
 
 /// How many rejected records a dry run shows.
 const MAX_SHOWN_REJECTS: usize = 5;
@@ -23,8 +23,8 @@ pub(super) struct Desk {
     has_table: bool,
     dry_rejects: AtomicUsize,
     interrupt: CancellationToken,
-    /// How many busy writers are waiting, not computing.
-    pub waiting: watch::Sender<usize>,
+    /// Of all the writers.
+    pub activity: watch::Sender<Activity>,
 }
 
 #[derive(Default)]
@@ -51,13 +51,13 @@ impl Desk {
             has_table,
             dry_rejects: AtomicUsize::new(0),
             interrupt,
-            waiting: watch::Sender::new(0),
+            activity: watch::Sender::default(),
         }
     }
 
     pub fn open<'w>(&self, writer: &'w mut Option<Writer>) -> Result<&'w mut Writer> {
-        let (interrupt, waiting) = (self.interrupt.clone(), self.waiting.clone());
-        let open = || Writer::open(&self.sink, self.skip_bad, interrupt, waiting);
+        let (interrupt, activity) = (self.interrupt.clone(), self.activity.clone());
+        let open = || Writer::open(&self.sink, self.skip_bad, interrupt, activity);
         let open = writer.take().map_or_else(open, Ok)?;
         Ok(writer.insert(open))
     }

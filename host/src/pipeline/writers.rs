@@ -17,7 +17,7 @@ use super::dead_letters::LetterFile;
 use super::desk::{Desk, Tally};
 use crate::config::Config;
 use crate::page::{Body, Error, ErrorKind, Page, Result};
-use crate::sandbox::{Sink, Writer, off_thread};
+use crate::sandbox::{Activity, Sink, Writer, off_thread};
 use crate::source::MAX_GROUP_BYTES;
 
 /// Each instance holds a file that is being built, so their number bounds memory.
@@ -96,7 +96,7 @@ impl Writers {
 
     /// Waits until another writer may start, and fewer than `most` are busy. Fails if a page has.
     async fn make_room(&mut self, most: usize, summary: &mut Summary) -> Result<()> {
-        let (mut waiting, mut patience) = (self.desk.waiting.subscribe(), None);
+        let (mut activity, mut patience) = (self.desk.activity.subscribe(), None);
         loop {
             while let Some(done) = self.next().now_or_never() {
                 self.collect(done, summary);
@@ -104,18 +104,21 @@ impl Writers {
             if self.failure.is_some() {
                 return self.drain(summary).await;
             }
-            let (waits, now) = (*waiting.borrow_and_update(), Instant::now());
-            patience = (waits > 0).then(|| patience.unwrap_or(now + PATIENCE));
+            let Activity { waiting, waited, computed } = *activity.borrow_and_update();
+            let now = Instant::now();
+            patience = (waiting > 0).then(|| patience.unwrap_or(now + PATIENCE));
             let is_patient = patience.is_some_and(|end| now < end);
             let needs_new = self.filling.is_empty() && self.fresh.is_empty();
-            if self.has_room(if needs_new && is_patient { 0 } else { waits })
+            // A long load meets a slow upload by chance, which says nothing of the network.
+            let is_worth_new = !is_patient && 2 * waited >= computed;
+            if self.has_room(if needs_new && !is_worth_new { 0 } else { waiting })
                 && self.busy.len() < most
             {
                 return Ok(());
             }
             tokio::select! {
                 done = self.next() => { self.collect(done, summary); }
-                _ = waiting.changed() => {}
+                _ = activity.changed() => {}
                 () = sleep_until(patience.unwrap_or(now)), if is_patient => {}
             }
         }
@@ -222,6 +225,7 @@ impl Writers {
     /// Has all writers stage what they hold, at once. Call it after `drain`.
     pub async fn prepare(&mut self, load: &str) -> Result<Vec<Vec<u8>>> {
         self.weight = 0;
+        self.desk.activity.send_modify(|all| (all.waited, all.computed) = Default::default());
         let prepare = |mut writer: Writer| {
             let load = load.to_owned();
             off_thread(move || (writer.prepare(&load), writer))

@@ -40,18 +40,30 @@ impl ResourceLimiter for Room {
     }
 }
 
+/// How the calls of some instances spend their time.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Activity {
+    /// How many are blocked outside the sandbox now.
+    pub waiting: usize,
+    pub waited: Duration,
+    pub computed: Duration,
+}
+
 /// Drives a call on this thread, within its time. Work that the host does for it is compute too.
 pub(super) fn run<T>(
     Template { sandbox, limits, .. }: &Template,
-    waiting: &watch::Sender<usize>,
+    activity: &watch::Sender<Activity>,
     call: impl Future<Output = Result<T>>,
 ) -> Result<T> {
     Handle::current().block_on(async {
         let mut call = pin!(tokio::time::timeout(limits.deadline.0, call));
-        let (mut waits, mut computed) = (false, Duration::ZERO);
+        let (mut waits_since, mut computed) = (None::<Instant>, Duration::ZERO);
         let counted = std::future::poll_fn(|context| {
-            if waits {
-                waiting.send_modify(|count| *count -= 1);
+            if let Some(since) = waits_since {
+                activity.send_modify(|all| {
+                    all.waiting -= 1;
+                    all.waited += since.elapsed();
+                });
             }
             if sandbox.metered && computed > limits.compute.0 {
                 return Poll::Ready(Ok(Err(format_err!(
@@ -60,11 +72,14 @@ pub(super) fn run<T>(
             }
             let started = Instant::now();
             let polled = call.as_mut().poll(context);
-            computed += started.elapsed();
-            waits = polled.is_pending();
-            if waits {
-                waiting.send_modify(|count| *count += 1);
-            }
+            let took = started.elapsed();
+            computed += took;
+            waits_since = polled.is_pending().then(Instant::now);
+            activity.send_if_modified(|all| {
+                all.computed += took;
+                all.waiting += usize::from(polled.is_pending());
+                polled.is_pending()
+            });
             polled
         });
         counted.await.unwrap_or_else(|_| bail!("a call took longer than sandbox.deadline"))

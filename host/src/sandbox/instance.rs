@@ -14,7 +14,7 @@ use wasmtime_wasi::p2::pipe::MemoryOutputPipe;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use super::caps::{Room, run};
+use super::caps::{Activity, Room, run};
 use super::client::Client;
 use super::engine::Sandbox;
 use super::http::{Call, Hooks};
@@ -69,8 +69,8 @@ pub(super) struct Instance {
     pub alive: bool,
     /// Makes a call give up. One that starts after it is cancelled does so at its first request.
     pub interrupt: CancellationToken,
-    /// Counts this instance while it waits for the network or the clock.
-    pub waiting: watch::Sender<usize>,
+    /// Is told how long each call computes, and waits for the network or the clock.
+    pub activity: watch::Sender<Activity>,
 }
 
 pub(super) type Answer<T> = wasmtime::Result<Result<T, wit::Error>>;
@@ -100,8 +100,8 @@ impl Instance {
         // Yielding gives `run` its turn to check the time.
         store.epoch_deadline_async_yield_and_update(1);
 
-        let waiting = watch::Sender::new(0);
-        let exports = run(template, &waiting, component.instantiate_async(&mut store))
+        let activity = watch::Sender::default();
+        let exports = run(template, &activity, component.instantiate_async(&mut store))
             .map_err(|trap| stopped(&trap, &stderr))?;
         Ok(Self {
             store,
@@ -111,7 +111,7 @@ impl Instance {
             token: None,
             alive: true,
             interrupt: CancellationToken::new(),
-            waiting,
+            activity,
         })
     }
 
@@ -165,7 +165,7 @@ impl Instance {
         self.store.data_mut().hooks.call = Arc::new(Call::new(self.interrupt.clone()));
         self.store.set_epoch_deadline(1);
         let answer = call(self.exports.snowsink_sink_loader(), &mut self.store);
-        let answer = run(&self.template, &self.waiting, answer);
+        let answer = run(&self.template, &self.activity, answer);
         self.alive = answer.is_ok();
         answer.map_err(|trap| stopped(&trap, &self.stderr))
     }

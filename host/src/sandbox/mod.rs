@@ -17,6 +17,7 @@ mod tls;
 mod tokens;
 mod writer;
 
+pub(crate) use caps::Activity;
 pub(crate) use committer::Committer;
 pub use engine::Sandbox;
 pub use policy::Policy;

@@ -8,9 +8,9 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use wasmtime::component::ResourceAny;
 
-use super::Sink;
 use super::instance::Instance;
 use super::wit::{self, Load};
+use super::{Activity, Sink};
 use crate::page::{Body, Change, Error, Op, Page, Result, RowGroups, arrow_stream};
 
 pub(crate) struct Writer {
@@ -20,15 +20,15 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    /// `waiting` counts the writer while it is blocked outside the sandbox.
+    /// Its calls add to `activity`.
     pub fn open(
         sink: &Sink,
         skip_bad: bool,
         interrupt: CancellationToken,
-        waiting: watch::Sender<usize>,
+        activity: watch::Sender<Activity>,
     ) -> Result<Self> {
         let mut instance = sink.instance()?;
-        (instance.interrupt, instance.waiting) = (interrupt, waiting);
+        (instance.interrupt, instance.activity) = (interrupt, activity);
         let handle = instance.call(async |loader, store| {
             loader.writer().call_open(store, sink.settings(), skip_bad, sink.is_dry_run()).await
         })?;

@@ -57,6 +57,16 @@ pub struct Slot<'b> {
 }
 
 impl Slot<'_> {
+    #[inline(always)]
+    pub fn is_text(&self) -> bool {
+        self.column.is_text()
+    }
+
+    #[inline(always)]
+    pub fn has_target(&self) -> bool {
+        self.column.contract().target.is_some()
+    }
+
     /// Returns whether it has put the cell. If not, [`Batch::put`] must.
     #[inline(always)]
     pub fn put_usual(self, cell: Cell<'_>) -> bool {

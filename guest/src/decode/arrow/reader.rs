@@ -30,6 +30,7 @@ pub struct Reader<'a> {
 /// The commonest layouts have a case of their own, which spares a call for each value.
 pub enum Values<'a> {
     Bool(&'a BooleanBuffer),
+    Int32(&'a [i32]),
     Int64(&'a [i64]),
     Float64(&'a [f64]),
     Decimal128(&'a [i128], i32),
@@ -116,7 +117,7 @@ impl<'a> Reader<'a> {
             Some(nulls) => filler.put_all(
                 rows,
                 #[inline(always)]
-                |row| if nulls.is_null(row) { Cell::Null } else { cell(row) },
+                move |row| if nulls.is_null(row) { Cell::Null } else { cell(row) },
             ),
         }
     }
@@ -182,15 +183,33 @@ impl Cells for Reader<'_> {
     /// Each common layout gets a loop that is compiled for it alone.
     fn fill(&self, rows: usize, filler: &mut Filler<'_>) -> Result<()> {
         match self.values {
-            Values::Utf8(array) => self.each(rows, filler, |row| Cell::Text(array.value(row))),
-            Values::Text(ref get) => self.each(rows, filler, |row| Cell::Text(get(row))),
+            Values::Utf8(array) => self.each(rows, filler, move |row| Cell::Text(array.value(row))),
+            Values::Text(ref get) => self.each(rows, filler, move |row| Cell::Text(get(row))),
             Values::Int64(values) => {
-                self.each(rows, filler, |row| Cell::Number(Number::Integer(values[row])))
+                self.each(rows, filler, move |row| Cell::Number(Number::Integer(values[row])))
             }
-            Values::Float64(values) => self.each(rows, filler, |row| Cell::Float(values[row])),
-            Values::Bool(values) => self.each(rows, filler, |row| Cell::Bool(values.value(row))),
+            Values::Int32(values) => self
+                .each(rows, filler, move |row| Cell::Number(Number::Integer(values[row].into()))),
+            Values::Decimal128(values, scale)
+                if values.iter().all(|value| Number::short(*value, scale).is_some()) =>
+            {
+                self.each(
+                    rows,
+                    filler,
+                    #[inline(always)]
+                    move |row| {
+                        Cell::Number(
+                            Number::short(values[row], scale).expect("all of them are short"),
+                        )
+                    },
+                )
+            }
+            Values::Float64(values) => self.each(rows, filler, move |row| Cell::Float(values[row])),
+            Values::Bool(values) => {
+                self.each(rows, filler, move |row| Cell::Bool(values.value(row)))
+            }
             Values::Instant { ticks, digits, utc } => {
-                self.each(rows, filler, |row| Cell::Instant { ticks: ticks[row], digits, utc })
+                self.each(rows, filler, move |row| Cell::Instant { ticks: ticks[row], digits, utc })
             }
             _ => self.fill_any(rows, filler),
         }
@@ -201,6 +220,7 @@ impl Cells for Reader<'_> {
         Ok(match &self.values {
             _ if self.is_null(row) => Cell::Null,
             Values::Bool(values) => Cell::Bool(values.value(row)),
+            Values::Int32(values) => Cell::Number(Number::Integer(values[row].into())),
             Values::Int64(values) => Cell::Number(Number::Integer(values[row])),
             Values::Float64(values) => Cell::Float(values[row]),
             Values::Decimal128(values, scale) => {
@@ -265,7 +285,7 @@ fn scalars(array: &dyn Array) -> Result<Option<Values<'_>>> {
         D::Boolean => Values::Bool(array.as_boolean().values()),
         D::Int8 => scaled(values::<Int8Type>(array), 0),
         D::Int16 => scaled(values::<Int16Type>(array), 0),
-        D::Int32 => scaled(values::<Int32Type>(array), 0),
+        D::Int32 => Values::Int32(values::<Int32Type>(array)),
         D::Int64 => Values::Int64(values::<Int64Type>(array)),
         D::UInt8 => scaled(values::<UInt8Type>(array), 0),
         D::UInt16 => scaled(values::<UInt16Type>(array), 0),

@@ -3,16 +3,16 @@
 mod envelope;
 mod schema;
 
-use super::json::{each_line, each_member, not_an_object};
+use super::json::{each_line, each_member, not_an_object, put_object};
 use super::{Pass, Tables};
 use crate::base::{Error, Result, SqlType};
-use crate::columns::{Batch, Cell, FieldId, Op, Trait, decode_base64};
+use crate::columns::{Batch, Cell, FieldId, Op, Slot, Trait, decode_base64};
 use crate::config::Mode;
 use crate::scan::json::Scanner;
 use crate::scan::wide::same;
 use envelope::{Event, Source};
 pub use schema::Schemas;
-use schema::{Coding, RowSchema};
+use schema::{Coding, Declared, RowSchema};
 
 pub fn decode(
     text: &str,
@@ -127,41 +127,48 @@ impl Values {
         keys_only: bool,
     ) -> Result<()> {
         scanner.seek(at);
+        if schema.is_none() && !keys_only {
+            return put_object(scanner, batch, is_undisguised, |scanner, batch, field| {
+                self.put_value(scanner, batch, field, None, false)
+            });
+        }
         let mut nth = 0;
-        each_member(
-            scanner,
-            batch,
-            #[inline(always)]
-            |scanner, batch, field| {
-                let cell = Cell::from(scanner.value()?);
-                let declared = schema.and_then(|schema| schema.field(nth, batch.name(field)));
-                nth += 1;
-                if let Some(ty) = declared.and_then(|declared| declared.ty.as_ref()) {
-                    batch.declare(field, Some(ty))?;
-                }
-                if keys_only
-                    && batch.key_index(field).is_none_or(|index| index >= batch.key_count())
-                {
-                    Ok(())
-                } else if is_unavailable(cell) {
-                    batch.leave_unchanged(field);
-                    Ok(())
-                } else {
-                    let decoded = match declared {
-                        // Only a text or a nested value can be in disguise.
-                        None if !matches!(cell, Cell::Text(_) | Cell::Json(_)) => Ok(cell),
-                        _ if batch.has_encoding(field) || batch.is_skipped(field) => Ok(cell),
-                        Some(declared) => {
-                            declared.coding.decode(cell, &mut self.text, &mut self.bytes)
-                        }
-                        None => self.undeclared(cell, batch, field),
-                    };
-                    let decoded = decoded
-                        .map_err(|error| error.during(format!("field {:?}", batch.name(field))))?;
-                    batch.put(field, decoded)
-                }
-            },
-        )
+        each_member(scanner, batch, |scanner, batch, field| {
+            let declared = schema.and_then(|schema| schema.field(nth, batch.name(field)));
+            nth += 1;
+            self.put_value(scanner, batch, field, declared, keys_only)
+        })
+    }
+
+    #[inline(always)]
+    fn put_value(
+        &mut self,
+        scanner: &mut Scanner<'_>,
+        batch: &mut Batch,
+        field: FieldId,
+        declared: Option<&Declared>,
+        keys_only: bool,
+    ) -> Result<()> {
+        let cell = Cell::from(scanner.value()?);
+        if let Some(ty) = declared.and_then(|declared| declared.ty.as_ref()) {
+            batch.declare(field, Some(ty))?;
+        }
+        if keys_only && batch.key_index(field).is_none_or(|index| index >= batch.key_count()) {
+            return Ok(());
+        } else if is_unavailable(cell) {
+            batch.leave_unchanged(field);
+            return Ok(());
+        }
+        let decoded = match declared {
+            // Only a text or a nested value can be in disguise.
+            None if !matches!(cell, Cell::Text(_) | Cell::Json(_)) => Ok(cell),
+            _ if batch.has_encoding(field) || batch.is_skipped(field) => Ok(cell),
+            Some(declared) => declared.coding.decode(cell, &mut self.text, &mut self.bytes),
+            None => self.undeclared(cell, batch, field),
+        };
+        let decoded =
+            decoded.map_err(|error| error.during(format!("field {:?}", batch.name(field))))?;
+        batch.put(field, decoded)
     }
 
     /// With no schema, only the column's type or the value's own shape says that it is encoded.
@@ -193,6 +200,13 @@ impl Values {
             _ => Ok(cell),
         }
     }
+}
+
+/// Whether a value with no schema is surely what it seems. A binary column takes no text as usual.
+#[inline(always)]
+fn is_undisguised(slot: &Slot<'_>, cell: Cell<'_>) -> bool {
+    let Cell::Text(text) = cell else { return true };
+    !is_unavailable(cell) && (slot.is_text() || slot.has_target() || !could_be_base64(text))
 }
 
 /// Spares timestamps, which stay in doubt to the end, an attempt to decode them.

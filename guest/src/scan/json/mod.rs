@@ -57,6 +57,10 @@ impl<'a> Scanner<'a> {
         Self { multiline: true, ..Self::new(text) }
     }
 
+    pub fn text(&self) -> &'a str {
+        self.text
+    }
+
     pub fn at(&self) -> usize {
         self.at
     }

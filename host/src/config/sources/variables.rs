@@ -49,7 +49,8 @@ pub(super) fn source(name: &str, variables: &Variables, written: &str) -> Result
 
     let known: Vec<_> = keys().chain(Parts::keys()).map(variable).collect();
     for given in variables.keys().filter(|given| is_free(given) && !known.contains(given)) {
-        if let Some(near) = known.iter().find(|it| strsim::damerau_levenshtein(given, it) == 1) {
+        let mut as_long = known.iter().filter(|it| it.len().abs_diff(given.len()) <= 1);
+        if let Some(near) = as_long.find(|it| strsim::damerau_levenshtein(given, it) == 1) {
             tracing::warn!("{name}: {given} is not read; did you mean {near}?");
         }
     }
