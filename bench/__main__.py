@@ -6,16 +6,16 @@ Needs Linux, unshare, ip and openssl. A * marks a single run.
 import argparse
 import json
 import sys
-from dataclasses import asdict
-from itertools import product
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 from bench import report
-from bench.cases import CASES, EVENTS, FEW, SETS, Case, select
+from bench.cases import CASES, EVENTS, FEW, SETS, Case
 from bench.loaders import OWN, PEERS, ROOT, Build, peer_commands, write_config
 from bench.network import Server, isolate, serving
-from bench.timing import LoadFailed, provide, sample, summarise
+from bench.timing import Input, LoadFailed, provide, sample, summarise
 
 REPEAT_UNDER_SECONDS = 12
 
@@ -47,44 +47,70 @@ def parse() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def time_case(
-    server: Server, build: Build, case: Case, options: argparse.Namespace, results: report.Results
-) -> bool:
-    """Prints a row for each loader, and returns whether all of them loaded every row."""
+@dataclass
+class Entry:
+    """One loader on one case."""
+
+    case: Case
+    loader: str
+    source: Input
+    command: list[str]
+    warm_up: list[str]
+    runs: int
+    samples: list[dict[str, Any]] = field(default_factory=list)
+    has_failed: bool = False
+
+    def is_done(self) -> bool:
+        is_slow = any(each["wall"] >= REPEAT_UNDER_SECONDS for each in self.samples)
+        return self.has_failed or len(self.samples) == self.runs or (is_slow and not self.case.runs)
+
+
+def entries(build: Build, case: Case, options: argparse.Namespace) -> Iterator[Entry]:
     rows = options.rows if case.rows is None else case.rows
     source, small = provide(case.input, options.data, rows), provide(EVENTS, options.data, FEW)
-    warm_up = Case("warm-up", EVENTS)
-    commands = {
-        name: (OWN[name](build, case, source.path), OWN[name](build, warm_up, small.path))
-        for name in case.own
-    }
+    runs = case.runs or options.runs
+    for name in case.own:
+        warm_up = OWN[name](build, Case("warm-up", EVENTS), small.path)
+        yield Entry(case, name, source, OWN[name](build, case, source.path), warm_up, runs)
     for name, command in peer_commands(case, source.path, options.peers).items():
-        commands[name] = (command, [])
-    samples: dict[str, list[dict[str, Any]]] = {name: [] for name in commands}
-    # Loaders take turns, so that a slow spell of the machine falls on all of them.
-    for _, name in product(range(case.runs or options.runs), commands):
-        if name in samples and all(each["wall"] < REPEAT_UNDER_SECONDS for each in samples[name]):
+        yield Entry(case, name, source, command, [], runs)
+
+
+def time_in_turns(server: Server, group: list[Entry], results: report.Results) -> bool:
+    """Prints a row for each entry, and returns whether all of them loaded every row.
+
+    They take turns, so that a slow spell of the machine falls on all of them.
+    """
+    while pending := [entry for entry in group if not entry.is_done()]:
+        for entry in pending:
             try:
-                samples[name].append(sample(server, case, source, *commands[name]))
+                entry.samples.append(
+                    sample(server, entry.case, entry.source, entry.command, entry.warm_up)
+                )
             except LoadFailed as error:
-                print(f"{name} failed on {case.name}: {error}", file=sys.stderr)
-                del samples[name]
-    results[case.name] = {name: summarise(each, source) for name, each in samples.items()}
-    for name, result in results[case.name].items():
-        print(report.row(case.name, name, result), flush=True)
-    return len(samples) == len(commands)
+                print(f"{entry.loader} failed on {entry.case.name}: {error}", file=sys.stderr)
+                entry.has_failed = True
+    for entry in group:
+        if not entry.has_failed:
+            result = summarise(entry.samples, entry.source)
+            results.setdefault(entry.case.name, {})[entry.loader] = result
+            print(report.row(entry.case.name, entry.loader, result), flush=True)
+    return not any(entry.has_failed for entry in group)
 
 
 def main() -> None:
     options = parse()
     isolate()
-    cases = select(options.cases)
-    cases += [Case(path.name, str(path), peers=("duckdb",)) for path in options.file]
+    sets = [SETS.get(name) or [CASES[name]] for name in options.cases]
+    sets += [[Case(path.name, str(path), peers=("duckdb",))] for path in options.file]
     results: report.Results = {}
     with serving(options.data / "run") as server:
         build = Build(options.binary, options.wasi_only, options.component, write_config(server))
         print(report.HEADER, flush=True)
-        passed = [time_case(server, build, case, options, results) for case in cases]
+        groups = (
+            [entry for case in cases for entry in entries(build, case, options)] for cases in sets
+        )
+        passed = [time_in_turns(server, group, results) for group in groups]
     print(*report.summary(results), sep="\n")
     (options.data / "results.json").write_text(json.dumps(results, default=asdict, indent=1))
     sys.exit(not all(passed))

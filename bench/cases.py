@@ -99,6 +99,7 @@ SETS = {
     ],
     "scale": [
         Case("start-up", EVENTS, rows=0, runs=11),
+        Case("onefold", EVENTS),
         Case("tenfold", "tenfold.jsonl", runs=3),
         *workers("", EVENTS),
         *(replace(case, runs=3) for case in workers("-tenfold", "tenfold.jsonl")),
@@ -136,8 +137,3 @@ SETS = {
     ],
 }
 CASES = {case.name: case for cases in SETS.values() for case in cases}
-
-
-def select(names: list[str]) -> list[Case]:
-    """Each name is a case or a set."""
-    return [case for name in names for case in SETS.get(name) or [CASES[name]]]

@@ -76,8 +76,8 @@ def goals() -> Iterator[Goal]:
     yield Goal("start-up", partial(alone, "start-up", "wall", 1e-3, "ms"), "<", 50)
     for case in ("jsonl", "csv", "arrow", "parquet", "tenfold"):
         yield Goal(f"{case}: peak memory", partial(alone, case, "rss", 1e6, "MB"), "<", 300)
-    yield Goal("tenfold: peak memory", partial(between, "tenfold", "jsonl", "rss"), "≤", 1.1)
-    yield Goal("tenfold: wall time", partial(between, "tenfold", "jsonl", "wall"), "≤", 11)
+    yield Goal("tenfold: peak memory", partial(between, "tenfold", "onefold", "rss"), "≤", 1.1)
+    yield Goal("tenfold: wall time", partial(between, "tenfold", "onefold", "wall"), "≤", 11)
     for case, other, limit in (
         *((case, "append", 0.7) for case in ("upsert", "cdc", "debezium")),
         *(
