@@ -3,10 +3,13 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 use snowsink_guest::columns::Cell;
-use snowsink_guest::scan::json::Scanner;
+use snowsink_guest::scan::json::{Scanner, Token, flat_object};
 
 pub fn check(input: &[u8]) {
     let Ok(text) = str::from_utf8(input) else { return };
+    if let Some(end) = flat_object(text, 0) {
+        assert_eq!(Scanner::new(text).value().ok(), Some(Token::Nested(&text[..end])), "{text}");
+    }
     let (mut scratch, mut written) = (String::new(), String::new());
     match (Cell::from_json(text, &mut scratch), serde_json::from_str::<Value>(text)) {
         (Ok(cell), Ok(value)) => {

@@ -3,7 +3,7 @@
 use super::Pass;
 use crate::base::{Error, Result};
 use crate::columns::{Batch, Cell, FieldId, Slot};
-use crate::scan::json::{Lead, Scanner, scalar};
+use crate::scan::json::{Lead, Scanner, flat_object, scalar};
 
 pub fn decode(text: &str, pass: &mut Pass<'_>, batch: &mut Batch) -> Result<()> {
     pass.begin_page(batch, false, None);
@@ -85,6 +85,11 @@ fn put_usual(
     slot: Slot<'_>,
     as_it_is: impl Fn(&Slot<'_>, Cell<'_>) -> bool,
 ) -> Option<usize> {
+    if text.as_bytes().get(at) == Some(&b'{') {
+        let end = flat_object(text, at)?;
+        let cell = Cell::Json(&text[at..end]);
+        return (as_it_is(&slot, cell) && slot.put_usual(cell)).then_some(end);
+    }
     scalar(
         text,
         at,

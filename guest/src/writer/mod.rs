@@ -75,6 +75,7 @@ impl Writer {
     ) -> Result<Written> {
         let Self { destination, encoder, dry_run, .. } = self;
         let tables = Self::begin(&mut self.tables, destination, load)?;
+        tables.is_leading |= page.origin.sequence == 0;
         // Staging comes first, so that a call which fails can be repeated with the same page.
         tables.stage_full(&mut Stager { destination, encoder, dry_run: *dry_run })?;
 

@@ -17,7 +17,8 @@ use crate::part::Staged;
 /// Rows are staged at about this size. Larger files would load no quicker, since Snowflake reads
 /// files side by side, and the last upload could overlap with less.
 const FILE_BYTES: usize = 8 << 20;
-/// A load's first file is smaller, so that the network has work early.
+/// The very first file is smaller, so that the network has work early. The other writers compute
+/// while this one logs in.
 const FIRST_FILE_BYTES: usize = 3 << 20;
 /// Rows take several times as much room once they are JSON.
 const SPOOL_BYTES: usize = 4 << 20;
@@ -55,6 +56,8 @@ pub struct OpenTables {
     /// Those that the last page went to, each as it was before the page.
     touched: HashMap<usize, Checkpoint>,
     survey: Survey,
+    /// They got the first of all pages.
+    pub is_leading: bool,
 }
 
 /// Lends batches to one reading of a page.
@@ -70,7 +73,7 @@ pub struct Attempt<'t> {
 impl OpenTables {
     pub fn new(load: LoadId) -> Self {
         let (tables, by_name, by_source_table, touched, survey) = Default::default();
-        Self { load, tables, by_name, by_source_table, touched, survey }
+        Self { load, tables, by_name, by_source_table, touched, survey, is_leading: false }
     }
 
     pub fn attempt<'t>(
@@ -105,7 +108,11 @@ impl OpenTables {
         let full = match settings.method {
             _ if settings.keeps_pages_apart() => 1,
             Method::Insert => SPOOL_BYTES,
-            _ if self.tables.iter().all(|table| table.staged.files.is_empty()) => FIRST_FILE_BYTES,
+            _ if self.is_leading
+                && self.tables.iter().all(|table| table.staged.files.is_empty()) =>
+            {
+                FIRST_FILE_BYTES
+            }
             _ => FILE_BYTES,
         };
         loop {

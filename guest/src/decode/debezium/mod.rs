@@ -181,7 +181,7 @@ impl Values {
     ) -> Result<Cell<'a>> {
         let is_text = batch.is_text(field);
         match (cell, batch.target(field)) {
-            (Cell::Json(json), _) if json.len() < 160 && Coding::looks_variable_scale(json) => {
+            (Cell::Json(json), _) if Coding::looks_variable_scale(json) => {
                 Coding::VariableScale.decode(cell, &mut self.text, &mut self.bytes)
             }
             (Cell::Text(_), Some(SqlType::Binary(_))) => {
@@ -205,8 +205,12 @@ impl Values {
 /// Whether a value with no schema is surely what it seems. A binary column takes no text as usual.
 #[inline(always)]
 fn is_undisguised(slot: &Slot<'_>, cell: Cell<'_>) -> bool {
-    let Cell::Text(text) = cell else { return true };
-    !is_unavailable(cell) && (slot.is_text() || slot.has_target() || !could_be_base64(text))
+    !is_unavailable(cell)
+        && match cell {
+            Cell::Text(text) => slot.is_text() || slot.has_target() || !could_be_base64(text),
+            Cell::Json(json) => !Coding::looks_variable_scale(json),
+            _ => true,
+        }
 }
 
 /// Spares timestamps, which stay in doubt to the end, an attempt to decode them.

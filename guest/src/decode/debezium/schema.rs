@@ -163,7 +163,9 @@ impl Coding {
     pub fn looks_variable_scale(json: &str) -> bool {
         let decodes =
             |decimal: VariableScale| decode_base64(&decimal.value, &mut Vec::new()).is_ok();
-        json.starts_with("{\"scale\"") && serde_json::from_str(json).is_ok_and(decodes)
+        json.len() < 160
+            && json.starts_with("{\"scale\"")
+            && serde_json::from_str(json).is_ok_and(decodes)
     }
 
     #[inline]

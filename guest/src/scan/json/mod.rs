@@ -17,7 +17,7 @@ pub use escape::write_string;
 pub use lead::Lead;
 use repeats::repeated;
 pub use repeats::repeated_key;
-pub use scalar::scalar;
+pub use scalar::{flat_object, scalar};
 use scalar::{literal, plain_key};
 
 const MAX_DEPTH: usize = 1024;
