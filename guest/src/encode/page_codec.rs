@@ -9,6 +9,7 @@ use super::compression::ZSTD_LEVEL;
 
 /// The most of a page that is compressed to see whether that pays.
 const SAMPLE_BYTES: usize = 32 << 10;
+const HUFFMAN_LEVEL: i32 = -6;
 /// On a quicker link, zstd takes more time than it saves.
 const FAST_BYTES_PER_SECOND: f64 = 50e6;
 /// What an upload of any size may take, and no codec shortens.
@@ -18,8 +19,10 @@ const ROUND_TRIP: Duration = Duration::from_millis(50);
 pub enum Codec {
     None,
     Snappy,
-    /// Half as quick as Snappy, but it also halves ids and digests, which have no repeats.
+    /// A third as quick as Snappy, and a third smaller.
     Zstd,
+    /// Zstd that hardly looks for repeats. Ids and digests have none, and it halves them.
+    Huffman,
 }
 
 impl From<Codec> for Compression {
@@ -27,7 +30,7 @@ impl From<Codec> for Compression {
         match codec {
             Codec::None => Self::UNCOMPRESSED,
             Codec::Snappy => Self::SNAPPY,
-            Codec::Zstd => Self::ZSTD(ZstdLevel::default()),
+            Codec::Zstd | Codec::Huffman => Self::ZSTD(ZstdLevel::default()),
         }
     }
 }
@@ -58,14 +61,20 @@ impl Compressor {
         self.were_fast[0] = sending * FAST_BYTES_PER_SECOND < bytes as f64;
     }
 
-    /// Below about 15%, Snappy costs more than it saves in hashing, encrypting and sending.
+    /// A codec that saves less than it must here costs more than hashing, encrypting and sending do.
     pub fn choose(&mut self, page: &[u8]) -> io::Result<Codec> {
-        if !self.were_fast.contains(&true) {
-            return Ok(Codec::Zstd);
-        }
+        let is_fast = self.were_fast.contains(&true);
         let sample = &page[page.len().saturating_sub((page.len() / 8).clamp(2048, SAMPLE_BYTES))..];
-        let pays = self.compress(Codec::Snappy, sample)?.len() * 100 < sample.len() * 85;
-        Ok(if pays { Codec::Snappy } else { Codec::None })
+        let mut saves = |codec, percent: usize| {
+            let size = self.compress(codec, sample)?.len();
+            io::Result::Ok(size * 100 < sample.len() * (100 - percent))
+        };
+        Ok(match (saves(Codec::Snappy, 15)?, is_fast) {
+            (true, true) => Codec::Snappy,
+            (true, false) => Codec::Zstd,
+            (false, true) if !saves(Codec::Huffman, 42)? => Codec::None,
+            (false, _) => Codec::Huffman,
+        })
     }
 
     pub fn compress<'a>(&'a mut self, codec: Codec, bytes: &'a [u8]) -> io::Result<&'a [u8]> {
@@ -76,7 +85,9 @@ impl Compressor {
         let length = match codec {
             Codec::None => return Ok(bytes),
             Codec::Snappy => self.snappy.compress(bytes, &mut self.output)?,
-            Codec::Zstd => {
+            Codec::Zstd | Codec::Huffman => {
+                let level = if codec == Codec::Zstd { ZSTD_LEVEL } else { HUFFMAN_LEVEL };
+                self.zstd.set_level(level).expect("the level exists");
                 self.zstd.compress_into(bytes, &mut self.output).map_err(io::Error::other)?
             }
         };
@@ -90,9 +101,9 @@ mod tests {
 
     #[test]
     fn only_a_fast_upload_gets_a_weaker_codec() {
-        let digests = (0_u32..2000)
-            .map(|n| hex::encode(<sha2::Sha256 as sha2::Digest>::digest(n.to_le_bytes())));
-        let pages = [digests.collect::<String>().into_bytes(), b"again and ".repeat(9000)];
+        let digest = |n: u32| <sha2::Sha256 as sha2::Digest>::digest(n.to_le_bytes());
+        let noise: Vec<u8> = (0..8000).flat_map(digest).collect();
+        let pages = [b"again and ".repeat(9000), hex::encode(&noise).into_bytes(), noise];
         let mut compressor = Compressor::default();
         let mut after_uploads = |milliseconds: &[u64]| {
             for took in milliseconds {
@@ -100,8 +111,10 @@ mod tests {
             }
             pages.each_ref().map(|page| compressor.choose(page).unwrap())
         };
-        assert_eq!(after_uploads(&[]), [Codec::Zstd; 2]);
-        assert_eq!(after_uploads(&[120, 150, 150, 150]), [Codec::None, Codec::Snappy]);
-        assert_eq!(after_uploads(&[150]), [Codec::Zstd; 2]);
+        let slow = [Codec::Zstd, Codec::Huffman, Codec::Huffman];
+        let fast = [Codec::Snappy, Codec::Huffman, Codec::None];
+        assert_eq!(after_uploads(&[]), slow);
+        assert_eq!(after_uploads(&[120, 150, 150, 150]), fast);
+        assert_eq!(after_uploads(&[150]), slow);
     }
 }
