@@ -1,5 +1,7 @@
 """Bad records and wrong settings: the error says where and why, and the table is as it was."""
 
+import json
+
 import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
@@ -51,6 +53,17 @@ def test_each_bad_line_is_rejected_alone_and_leaves_no_trace(snowsink, db, table
     bad = len(BAD_LINES)
     assert outcome.counts() == (2 * bad, bad, bad)
     assert db.rows()[1:] == [{"ID": n + 1, "V": None} for n in range(bad)]
+
+
+def test_a_flaw_is_seen_in_an_object_that_looks_like_those_before_it(snowsink, db):
+    flawed = ['{"a":1,"a":2}', '{"a":1,"b":2,"\\u0061":3}', '{"a":1,}', '{"a":01}', '{"a":"\t"}']
+    flawed += ['{"a":1]', '{"a" 1}', '{"a":tru}', '{"a":1"b":2}']
+    usual = {"a": 1, "b": "long enough for all that follow"}
+    lines = [line for tree in flawed for line in (json.dumps(usual), tree)]
+    data = "".join(f'{{"tree":{tree},"id":{n}}}\n' for n, tree in enumerate(lines))
+    snowsink.load(data, "--dead-letters", "dead.jsonl")
+    assert sorted(db.values("ID")) == list(range(0, len(lines), 2))
+    assert db.values("TREE") == [usual] * len(flawed)
 
 
 def test_people_are_told_the_file_and_the_line(snowsink):

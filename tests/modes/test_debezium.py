@@ -108,6 +108,14 @@ def test_placeholders_of_bytes_and_json_keep_the_value(snowsink, db, method):
     assert db.select() == [(1, b"\x01", [1])]
 
 
+def test_placeholders_are_seen_among_values_that_look_like_them(snowsink, db):
+    stored = {"text": "a few words " * 9, "map": {"key": "more words " * 9}}
+    kept = {"text": UNAVAILABLE, "map": {UNAVAILABLE: UNAVAILABLE}}
+    snowsink.load([event("c", {"id": 1} | stored)], *DEBEZIUM)
+    snowsink.load([event("c", {"id": 2} | stored), event("u", {"id": 1} | kept)], *DEBEZIUM)
+    assert db.select() == [(n, *stored.values()) for n in (1, 2)]
+
+
 def test_tombstones_are_skipped_and_counted(snowsink, db):
     data = jsonl([event("c", {"id": 1}), None, {"schema": None, "payload": None}])
     outcome = snowsink.load(data, *DEBEZIUM)

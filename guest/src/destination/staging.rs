@@ -113,10 +113,7 @@ impl Destination {
         rows: &Rows<'_>,
     ) -> Result<StagedFile> {
         let staged = self.upload_file(load, encoder.encode(rows)?, rows.count.into())?;
-        // In the sandbox, a byte takes longer to hash and encrypt than to compress, on any link.
-        if cfg!(feature = "host-crypto") {
-            encoder.note_upload(self.stage()?.last_transfer());
-        }
+        encoder.note_upload(self.stage()?.last_transfer());
         Ok(staged)
     }
 

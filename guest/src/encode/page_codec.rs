@@ -14,6 +14,8 @@ const HUFFMAN_LEVEL: i32 = -6;
 const FAST_BYTES_PER_SECOND: f64 = 50e6;
 /// What an upload of any size may take, and no codec shortens.
 const ROUND_TRIP: Duration = Duration::from_millis(50);
+/// Busy cores also slow an upload, so a few slow ones after a fast one say little.
+const FULL_TRUST: u8 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Codec {
@@ -36,8 +38,8 @@ impl From<Codec> for Compression {
 }
 
 pub struct Compressor {
-    /// Which of the last uploads were fast. One is enough, since busy cores also slow an upload.
-    were_fast: [bool; 4],
+    /// How many more slow uploads it takes for the link to count as slow.
+    trust: u8,
     snappy: snap::raw::Encoder,
     zstd: zrip::CompressContext,
     output: Vec<u8>,
@@ -46,7 +48,7 @@ pub struct Compressor {
 impl Default for Compressor {
     fn default() -> Self {
         Self {
-            were_fast: [false; 4],
+            trust: 1,
             snappy: snap::raw::Encoder::new(),
             zstd: zrip::CompressContext::new(ZSTD_LEVEL).expect("the level exists"),
             output: Vec::new(),
@@ -57,13 +59,13 @@ impl Default for Compressor {
 impl Compressor {
     pub fn adapt_to_upload(&mut self, bytes: usize, took: Duration) {
         let sending = took.saturating_sub(ROUND_TRIP).as_secs_f64();
-        self.were_fast.rotate_left(1);
-        self.were_fast[0] = sending * FAST_BYTES_PER_SECOND < bytes as f64;
+        let was_fast = sending * FAST_BYTES_PER_SECOND < bytes as f64;
+        self.trust = if was_fast { FULL_TRUST } else { self.trust.saturating_sub(1) };
     }
 
     /// A codec that saves less than it must here costs more than hashing, encrypting and sending do.
     pub fn choose(&mut self, page: &[u8]) -> io::Result<Codec> {
-        let is_fast = self.were_fast.contains(&true);
+        let is_fast = self.trust > 0;
         let sample = &page[page.len().saturating_sub((page.len() / 8).clamp(2048, SAMPLE_BYTES))..];
         let mut saves = |codec, percent: usize| {
             let size = self.compress(codec, sample)?.len();
@@ -100,7 +102,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_fast_upload_gets_a_weaker_codec() {
+    fn the_codec_follows_the_page_and_the_link() {
         let digest = |n: u32| <sha2::Sha256 as sha2::Digest>::digest(n.to_le_bytes());
         let noise: Vec<u8> = (0..8000).flat_map(digest).collect();
         let pages = [b"again and ".repeat(9000), hex::encode(&noise).into_bytes(), noise];
@@ -113,7 +115,8 @@ mod tests {
         };
         let slow = [Codec::Zstd, Codec::Huffman, Codec::Huffman];
         let fast = [Codec::Snappy, Codec::Huffman, Codec::None];
-        assert_eq!(after_uploads(&[]), slow);
+        assert_eq!(after_uploads(&[]), fast);
+        assert_eq!(after_uploads(&[150]), slow);
         assert_eq!(after_uploads(&[120, 150, 150, 150]), fast);
         assert_eq!(after_uploads(&[150]), slow);
     }

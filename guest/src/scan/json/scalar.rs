@@ -35,15 +35,17 @@ pub fn scalar<'t>(text: &'t str, at: usize, take: impl FnOnce(Token<'t>) -> bool
 /// key twice.
 #[inline(never)]
 pub fn flat_object(text: &str, mut at: usize) -> Option<usize> {
-    let (mut opener, mut seen) = (b'{', 0_u128);
+    let (mut opener, mut seen) = (b'{', [0_u64; 4]);
     loop {
         let (key, start) = plain_key(text, at, opener)?;
         let [first, last] = ends(key.as_bytes());
-        let bit = 1 << ((first ^ last.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 57);
-        if seen & bit != 0 {
+        let hash = (first ^ last.rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56;
+        let (bits, bit) = (&mut seen[hash as usize / 64], 1 << (hash % 64));
+        if *bits & bit != 0 {
             return None;
         }
-        (at, opener, seen) = (scalar(text, start, |_| true)?, b',', seen | bit);
+        *bits |= bit;
+        (at, opener) = (scalar(text, start, |_| true)?, b',');
         if text.as_bytes().get(at) == Some(&b'}') {
             return Some(at + 1);
         }
