@@ -10,7 +10,7 @@ const NO_HEADER: &str = "if the file lacks a header, give it one, or set `input.
                          `rename` column_1 and the others under `columns`; if these are all new \
                          columns, declare the `type` of one there";
 /// So many rows are read a column at a time, while their text stays in the cache.
-const BLOCK_ROWS: usize = 64;
+const BLOCK_ROWS: usize = 256;
 
 pub struct Csv {
     separator: char,
@@ -20,7 +20,6 @@ pub struct Csv {
 }
 
 /// One field of a block of rows.
-#[derive(Clone, Copy)]
 struct Column<'a> {
     text: &'a str,
     /// From the field's first value on.
@@ -28,43 +27,28 @@ struct Column<'a> {
     width: usize,
 }
 
-impl<'a> Column<'a> {
+impl Column<'_> {
     #[inline(always)]
-    fn get(self, row: usize, cell: impl Fn(&'a str) -> Cell<'a>) -> Cell<'a> {
+    fn get(&self, row: usize) -> Cell<'_> {
         match self.bounds[row * self.width] {
             [u32::MAX, _] => Cell::Null,
-            [start, end] => cell(&self.text[start as usize..end as usize]),
+            [start, end] => Cell::Untyped(&self.text[start as usize..end as usize]),
         }
-    }
-
-    #[inline(always)]
-    fn fill_with(
-        self,
-        rows: usize,
-        filler: &mut Filler<'_>,
-        cell: impl Fn(&'a str) -> Cell<'a>,
-    ) -> Result<()> {
-        filler.put_all(
-            rows,
-            #[inline(always)]
-            move |row| self.get(row, &cell),
-        )
     }
 }
 
 impl Cells for Column<'_> {
-    /// Plain text gets a loop of its own, which is much the shorter.
     fn fill(&self, rows: usize, filler: &mut Filler<'_>) -> Result<()> {
-        if filler.is_text() {
-            self.fill_with(rows, filler, Cell::Text)
-        } else {
-            self.fill_with(rows, filler, Cell::Untyped)
-        }
+        filler.put_all(
+            rows,
+            #[inline(always)]
+            |row| self.get(row),
+        )
     }
 
     #[inline(always)]
     fn cell<'s>(&'s self, row: usize, _: &'s mut String) -> Result<Cell<'s>> {
-        Ok(self.get(row, Cell::Untyped))
+        Ok(self.get(row))
     }
 }
 

@@ -15,11 +15,6 @@ pub struct Filler<'b> {
 }
 
 impl Filler<'_> {
-    /// Whether the column is known to hold plain text.
-    pub fn is_text(&self) -> bool {
-        self.column.is_text()
-    }
-
     #[inline(always)]
     pub fn put(&mut self, cell: Cell<'_>) -> Result<()> {
         self.column.put(&self.record, self.dialect, cell)?;
