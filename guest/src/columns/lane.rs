@@ -286,3 +286,25 @@ mod base64_bytes {
         BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_stay_in_their_rows_wherever_the_gaps_and_the_cut_are() {
+        let put = |lane: &mut Lane, row: u32| lane.push(row, Item::Integer(row.into()));
+        for (pattern, cut) in (0..1 << 10).flat_map(|bits| (0..=10).map(move |cut| (bits, cut))) {
+            let given: Vec<u32> = (0..10).filter(|row| pattern >> row & 1 == 1).collect();
+            let (before, after) = given.split_at(given.partition_point(|row| *row < cut));
+            let mut lane = Lane::new(LaneKind::Integer);
+            before.iter().for_each(|row| put(&mut lane, *row));
+            let extent = lane.extent();
+            (cut..20).step_by(1 + pattern % 2).for_each(|row| put(&mut lane, row));
+            lane.truncate(cut, extent);
+            after.iter().for_each(|row| put(&mut lane, *row));
+            assert!(lane.items().map(|(row, _)| row).eq(given.iter().copied()), "{given:?}");
+            assert!(lane.integers().eq(given.iter().map(|row| i64::from(*row))));
+        }
+    }
+}
