@@ -11,7 +11,7 @@ use super::compression::ZSTD_LEVEL;
 const SAMPLE_BYTES: usize = 32 << 10;
 const HUFFMAN_LEVEL: i32 = -6;
 /// On a quicker link, zstd takes more time than it saves.
-const FAST_BYTES_PER_SECOND: f64 = 50e6;
+const FAST_BYTES_PER_SECOND: f64 = 30e6;
 /// What an upload of any size may take, and no codec shortens.
 const ROUND_TRIP: Duration = Duration::from_millis(50);
 /// Busy cores also slow an upload, so a few slow ones after a fast one say little.
@@ -116,8 +116,8 @@ mod tests {
         let slow = [Codec::Zstd, Codec::Huffman, Codec::Huffman];
         let fast = [Codec::Snappy, Codec::Huffman, Codec::None];
         assert_eq!(after_uploads(&[]), fast);
-        assert_eq!(after_uploads(&[150]), slow);
-        assert_eq!(after_uploads(&[120, 150, 150, 150]), fast);
-        assert_eq!(after_uploads(&[150]), slow);
+        assert_eq!(after_uploads(&[200]), slow);
+        assert_eq!(after_uploads(&[180, 200, 200, 200]), fast);
+        assert_eq!(after_uploads(&[200]), slow);
     }
 }
