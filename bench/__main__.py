@@ -101,7 +101,8 @@ def time_in_turns(server: Server, group: list[Entry], results: report.Results) -
 def main() -> None:
     options = parse()
     isolate()
-    sets = [SETS.get(name) or [CASES[name]] for name in options.cases]
+    sets = [SETS[name] for name in options.cases if name in SETS]
+    sets += [[CASES[name] for name in options.cases if name not in SETS]]
     sets += [[Case(path.name, str(path), peers=("duckdb",))] for path in options.file]
     results: report.Results = {}
     with serving(options.data / "run") as server:

@@ -14,6 +14,8 @@ const HUFFMAN_LEVEL: i32 = -6;
 const FAST_BYTES_PER_SECOND: f64 = 30e6;
 /// What an upload of any size may take, and no codec shortens.
 const ROUND_TRIP: Duration = Duration::from_millis(50);
+/// The time of a smaller upload says nothing of the link's rate.
+const TELLING_BYTES: usize = 256 << 10;
 /// Busy cores also slow an upload, so a few slow ones after a fast one say little.
 const FULL_TRUST: u8 = 4;
 
@@ -58,12 +60,16 @@ impl Default for Compressor {
 
 impl Compressor {
     pub fn adapt_to_upload(&mut self, bytes: usize, took: Duration) {
+        if bytes < TELLING_BYTES {
+            return;
+        }
         let sending = took.saturating_sub(ROUND_TRIP).as_secs_f64();
         let was_fast = sending * FAST_BYTES_PER_SECOND < bytes as f64;
         self.trust = if was_fast { FULL_TRUST } else { self.trust.saturating_sub(1) };
     }
 
-    /// A codec that saves less than it must here costs more than hashing, encrypting and sending do.
+    /// Each percentage is about where the codec takes as long as it saves in hashing, encrypting
+    /// and sending.
     pub fn choose(&mut self, page: &[u8]) -> io::Result<Codec> {
         let is_fast = self.trust > 0;
         let sample = &page[page.len().saturating_sub((page.len() / 8).clamp(2048, SAMPLE_BYTES))..];

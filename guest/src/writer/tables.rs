@@ -56,7 +56,7 @@ pub struct OpenTables {
     /// Those that the last page went to, each as it was before the page.
     touched: HashMap<usize, Checkpoint>,
     survey: Survey,
-    /// They got the first of all pages.
+    /// This writer got the run's first page.
     pub is_leading: bool,
 }
 

@@ -24,7 +24,9 @@ use crate::source::MAX_GROUP_BYTES;
 const MAX_DEFAULT_WORKERS: usize = 8;
 
 /// A new instance costs a login and fresh memory, which a shorter wait does not pay for.
-const PATIENCE: Duration = Duration::from_millis(25);
+const LEAST_PATIENCE: Duration = Duration::from_millis(25);
+/// A wait that is longer is no matter of chance.
+const MOST_PATIENCE: Duration = Duration::from_millis(500);
 
 /// The size of the files that a writer builds from records.
 const USUAL_ROOM: usize = 8 << 20;
@@ -106,12 +108,13 @@ impl Writers {
             }
             let Activity { waiting, waited, computed } = *activity.borrow_and_update();
             let now = Instant::now();
-            patience = (waiting > 0).then(|| patience.unwrap_or(now + PATIENCE));
+            // A long load meets a slow upload by chance, so waits must make a third of all its time.
+            let lacking = (computed / 2).saturating_sub(waited);
+            let end = now + lacking.clamp(LEAST_PATIENCE, MOST_PATIENCE);
+            patience = (waiting > 0).then(|| patience.unwrap_or(end));
             let is_patient = patience.is_some_and(|end| now < end);
             let needs_new = self.filling.is_empty() && self.fresh.is_empty();
-            // A long load meets a slow upload by chance, which says nothing of the network.
-            let is_worth_new = !is_patient && 2 * waited >= computed;
-            if self.has_room(if needs_new && !is_worth_new { 0 } else { waiting })
+            if self.has_room(if needs_new && is_patient { 0 } else { waiting })
                 && self.busy.len() < most
             {
                 return Ok(());
@@ -224,8 +227,7 @@ impl Writers {
 
     /// Has all writers stage what they hold, at once. Call it after `drain`.
     pub async fn prepare(&mut self, load: &str) -> Result<Vec<Vec<u8>>> {
-        self.weight = 0;
-        self.desk.activity.send_modify(|all| (all.waited, all.computed) = Default::default());
+        self.reset_measures();
         let prepare = |mut writer: Writer| {
             let load = load.to_owned();
             off_thread(move || (writer.prepare(&load), writer))
@@ -238,9 +240,14 @@ impl Writers {
 
     /// Gives up the open load. A writer drops what it holds when it gets a page of another.
     pub fn forget(&mut self) {
-        self.weight = 0;
+        self.reset_measures();
         self.parts.clear();
         self.fresh.append(&mut self.filling);
+    }
+
+    fn reset_measures(&mut self) {
+        self.weight = 0;
+        self.desk.activity.send_modify(|all| (all.waited, all.computed) = Default::default());
     }
 
     pub fn take_idle(&mut self) -> Vec<Writer> {

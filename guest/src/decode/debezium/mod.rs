@@ -202,7 +202,8 @@ impl Values {
     }
 }
 
-/// Whether a value with no schema is surely what it seems. A binary column takes no text as usual.
+/// Whether a value with no schema is surely what it seems. Text for a binary column passes, since
+/// `put_usual` refuses it.
 #[inline(always)]
 fn is_undisguised(slot: &Slot<'_>, cell: Cell<'_>) -> bool {
     !is_unavailable(cell)
