@@ -21,7 +21,7 @@ use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 use super::page_codec::{Codec, Compressor};
 use crate::base::{Error, Result};
 use crate::columns::{Lane, LaneKind, Rows, control};
-use crate::scan::wide::{ends, push_array, push_prefixed, same_between_ends, word};
+use crate::scan::wide::{ends, push_array, push_prefixed, same, word};
 
 const MOST_DISTINCT: usize = 1024;
 const SLOTS: usize = 4 * MOST_DISTINCT;
@@ -188,27 +188,26 @@ impl Pages {
     #[inline(never)]
     fn dictionary(&mut self, lane: &Lane) -> Option<(Vec<u8>, usize)> {
         let most = MOST_DISTINCT.min(lane.count() as usize / 4);
-        let (mut known, mut slots) = (Vec::<([u64; 2], &[u8])>::new(), [0_u16; SLOTS]);
+        let (mut known, mut slots) = (Vec::<&[u8]>::new(), [0_u16; SLOTS]);
         self.indexes.clear();
         for text in lane.texts() {
-            let outer @ [first, last] = ends(text);
+            let [first, last] = ends(text);
             let middle = if text.len() > 16 { word(text, text.len() / 2 - 4) } else { 0 };
             let mixed = (first ^ middle.rotate_left(17)).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ last;
             let home = (mixed.wrapping_mul(0xff51_afd7_ed55_8ccd) >> 48) as usize;
             // A slot holds an index plus one. Values that crowd one place end the attempt.
             let is_for_text = |slot: &usize| {
-                let entry = known.get(usize::from(slots[*slot]).wrapping_sub(1));
-                entry.is_none_or(|(ends, entry)| *ends == outer && same_between_ends(entry, text))
+                slots[*slot] == 0 || same(known[usize::from(slots[*slot] - 1)], text)
             };
             let slot = (home..home + 16).map(|slot| slot % SLOTS).find(is_for_text)?;
             if slots[slot] == 0 {
-                known.push((known.len() < most).then_some((outer, text))?);
+                known.push((known.len() < most).then_some(text)?);
                 slots[slot] = known.len() as u16;
             }
             self.indexes.push(slots[slot] - 1);
         }
         let mut entries = Vec::new();
-        known.iter().for_each(|(_, text)| push_prefixed(&mut entries, text));
+        known.iter().for_each(|text| push_prefixed(&mut entries, text));
         Some((entries, known.len()))
     }
 

@@ -138,14 +138,8 @@ fn push<const N: usize>(out: &mut Vec<u8>, prefix: [u8; N], bytes: &[u8]) {
 /// `a == b`, without the call of `memcmp`, which goes byte by byte.
 #[inline(always)]
 pub fn same(a: &[u8], b: &[u8]) -> bool {
-    a.len() == b.len() && ends(a) == ends(b) && same_between_ends(a, b)
-}
-
-/// `a == b`, given that their [`ends`] are equal.
-#[inline(always)]
-pub fn same_between_ends(a: &[u8], b: &[u8]) -> bool {
     let mut inner = (8..a.len().saturating_sub(8)).step_by(8);
-    a.len() == b.len() && inner.all(|at| word(a, at) == word(b, at))
+    a.len() == b.len() && ends(a) == ends(b) && inner.all(|at| word(a, at) == word(b, at))
 }
 
 /// Up to eight bytes from each end.
