@@ -185,15 +185,46 @@ def test_a_second_arrow_stream_is_not_dropped_unseen(snowsink, db):
     assert db.tables() == []
 
 
+def counting(write, rows):
+    return write(pa.table({"id": pa.array(range(rows), pa.int64())}))
+
+
 @pytest.mark.parametrize("piped", [False, True])
 @pytest.mark.parametrize("write", [parquet, arrow])
 @pytest.mark.parametrize("rows", [(40, 40), (200_000, 3), (3, 0), (0, 3), (3, 3, 3)])
 def test_joined_files_are_not_taken_for_the_last_of_them(snowsink, db, write, rows, piped):
-    files = [write(pa.table({"id": pa.array(range(count), pa.int64())})) for count in rows]
-    running = snowsink.start(None if piped else b"".join(files), name="joined")
-    outcome = running.wait(Exit.BAD_DATA, stdin=b"".join(files) if piped else b"")
-    outcome.names(f"second file begins at byte {len(files[0])}")
+    files = [counting(write, count) for count in rows]
+    joined = b"".join(files)
+    running = snowsink.start(None if piped else joined, name="joined")
+    outcome = running.wait(Exit.BAD_DATA, stdin=joined if piped else b"")
+    outcome.names(f"another file begins at byte {len(files[0])}")
     assert db.tables() == []
+
+
+@pytest.mark.parametrize("write", [parquet, arrow])
+@pytest.mark.parametrize(
+    ("kept", "between"), [(None, b"\n"), (-1, b""), (-12, b""), (500, b""), (8, b"")]
+)
+def test_what_comes_before_a_file_need_not_be_whole(snowsink, db, write, kept, between):
+    file = counting(write, 40)
+    before = file[:kept] + between
+    snowsink.refuse(before + file, name="joined").names(f"begins at byte {len(before)}")
+    assert db.tables() == []
+
+
+@pytest.mark.parametrize("write", [parquet, arrow])
+def test_a_file_whose_values_are_files_is_loaded(snowsink, db, write):
+    files = [counting(write, 3)] * 50
+    options = {"compression": "none", "max_rows_per_page": 1, "write_page_index": True}
+    table = pa.table({"v": files, "id": range(len(files))})
+    whole = parquet(table, use_dictionary=False, **options) if write is parquet else write(table)
+    snowsink.load(whole, name="files")
+    assert db.values("V") == files
+
+
+@pytest.mark.parametrize("write", [parquet, arrow])
+def test_columns_may_be_named_as_a_file_begins(snowsink, write):
+    snowsink.load(write(pa.table({"PAR1": [1], "ARROW1": [1]}).slice(0, 0)), name="empty")
 
 
 def test_a_value_that_looks_like_the_seam_of_two_files_is_loaded(snowsink, db):

@@ -3,7 +3,7 @@
 use parquet::basic::Type;
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
-use super::page_header::largest_page;
+use super::page_header::walk_pages;
 use super::{Meter, Pages};
 use crate::page::{Body, MAX_RECORDS, Page, Result, RowGroups};
 
@@ -42,7 +42,9 @@ impl AsIs {
         for chunk in groups.flat_map(RowGroupMetaData::columns) {
             let longest = match (chunk.column_type(), chunk.uncompressed_size()) {
                 (Type::BYTE_ARRAY, ..LARGE_CHUNK_BYTES) => chunk.uncompressed_size() as u64,
-                (Type::BYTE_ARRAY, _) => largest_page(&all.file, chunk).ok_or(DAMAGED)?,
+                (Type::BYTE_ARRAY, _) => {
+                    walk_pages(&all.file, chunk.byte_range()).ok_or(DAMAGED)?.largest
+                }
                 _ => 0,
             };
             all.max_value_bytes = all.max_value_bytes.max(longest);

@@ -10,10 +10,11 @@ use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::ArrowError;
 
 use super::as_is::AsIs;
+use super::joined::{ARROW_MAGIC, refuse_joined_arrow, refuse_joined_parquet};
 use super::parquet::Parquet;
 use super::stream::read_fault;
 use super::window::{page_bytes, too_large};
-use super::{Meter, Pages, Stream, joined};
+use super::{Meter, Pages, Stream};
 use crate::config::{Format, Input};
 use crate::page::{Error, Page, Result, RowGroups};
 
@@ -45,18 +46,18 @@ pub(super) fn open(
     let (schema, batches): (_, Batches) = if format == Format::Parquet {
         let in_place = file.is_some();
         let file = seekable(stream, file)?;
-        guarded(|| joined::PARQUET.refuse_joined(&file))?;
         let reader = guarded(|| Parquet::open(file, page_bytes))?;
+        guarded(|| refuse_joined_parquet(&reader.groups.file, &reader.groups.metadata))?;
         bytes_per_row = if in_place { reader.stored_bytes_per_row } else { 0.0 };
         groups = Some(reader.groups.clone());
         (reader.groups.schema.clone(), Box::new(reader))
-    } else if stream.magic()?.starts_with(b"ARROW1") {
+    } else if stream.magic()?.starts_with(ARROW_MAGIC) {
         let file = seekable(stream, file)?;
-        guarded(|| joined::ARROW.refuse_joined(&file))?;
+        guarded(|| refuse_joined_arrow(&file))?;
         let reader = guarded(|| FileReader::try_new(meter.count(file), None))?;
         (reader.schema(), Box::new(reader))
     } else {
-        let reader = guarded(|| StreamReader::try_new(stream.bytes, None))?;
+        let reader = guarded(|| StreamReader::try_new(stream.into_bytes(), None))?;
         (reader.schema(), whole_stream(reader))
     };
     Ok(Box::new(Columnar {
@@ -83,10 +84,10 @@ fn whole_stream(mut reader: StreamReader<Box<dyn BufRead + Send>>) -> Batches {
 }
 
 /// Formats with their index at the end cannot be streamed, so a stream goes to a temporary file.
-fn seekable(mut stream: Stream, file: Option<File>) -> Result<File> {
-    let mut spool = || {
+fn seekable(stream: Stream, file: Option<File>) -> Result<File> {
+    let spool = || {
         let mut spooled = tempfile::tempfile()?;
-        io::copy(&mut stream.bytes, &mut spooled)?;
+        io::copy(&mut stream.into_bytes(), &mut spooled)?;
         spooled.rewind().map(|()| spooled)
     };
     file.map_or_else(|| spool().map_err(read_fault), Ok)

@@ -36,7 +36,7 @@ pub(crate) use stream::{Stream, read_fault};
 
 use crate::config::{Envelope, Format, Input};
 use crate::page::{Constants, Error, Page, Result};
-use stream::Prefix;
+use stream::prefix;
 use window::Window;
 
 /// The path that stands for standard input.
@@ -69,7 +69,7 @@ impl Reader {
         let source = path.display().to_string();
         let file = File::open(path).map_err(|error| unreadable(path, &error))?;
         let again = file.try_clone().ok().filter(|file| file.metadata().is_ok_and(|m| m.is_file()));
-        let stream = Stream::new(BufReader::new(meter.count(Prefix::new(file, limit))));
+        let stream = Stream::new(BufReader::new(prefix(file, limit)), meter);
         let mut reader = Self::open(source, stream, again, settings, meter)?;
         reader.name = detect::stem(path);
         reader.constants = partition_of(path);
@@ -83,15 +83,21 @@ impl Reader {
         #[cfg(target_os = "linux")]
         rustix::pipe::fcntl_setpipe_size(io::stdin(), PIPE_BYTES).ok();
         let capacity = if live { PIPE_BYTES } else { 8 << 10 };
-        let mut stream = Stream::new(BufReader::with_capacity(capacity, meter.count(io::stdin())));
+        let mut stream = Stream::new(BufReader::with_capacity(capacity, io::stdin()), meter);
         stream.live = live;
         Self::open("stdin".to_owned(), stream, None, settings, meter)
     }
 
     /// Reads anything. `source` names it in errors, and its ending may give the format.
     pub fn new(source: &str, input: impl Read + Send + 'static, settings: &Input) -> Result<Self> {
-        let stream = Stream::new(BufReader::new(input));
-        Self::open(source.to_owned(), stream, None, settings, &Meter::default())
+        let meter = &Meter::default();
+        Self::open(
+            source.to_owned(),
+            Stream::new(BufReader::new(input), meter),
+            None,
+            settings,
+            meter,
+        )
     }
 
     fn open(

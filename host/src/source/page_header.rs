@@ -3,20 +3,25 @@
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom};
 
-use parquet::file::metadata::ColumnChunkMetaData;
+pub(super) struct Walked {
+    /// The uncompressed size of the largest page, which no value can pass. The library gives it
+    /// only after decompressing the page.
+    pub largest: u64,
+    /// Where the last page ends.
+    pub end: u64,
+}
 
-/// The uncompressed size of the chunk's largest page, which no value can pass. The library gives
-/// it only after decompressing the page.
-pub(super) fn largest_page(file: &File, chunk: &ColumnChunkMetaData) -> Option<u64> {
-    let ((mut at, length), mut largest) = (chunk.byte_range(), 0);
-    let (end, mut input) = (at + length, BufReader::with_capacity(256, file));
+/// Goes over the pages of the chunk that has this start and length. `None` if no page is there.
+pub(super) fn walk_pages(file: &File, (mut at, length): (u64, u64)) -> Option<Walked> {
+    let (end, mut input, mut largest) = (at + length, BufReader::with_capacity(256, file), 0);
     while at < end {
         input.seek(SeekFrom::Start(at)).ok()?;
         let [_, _, uncompressed, compressed] = thrift_struct(&mut input, 0)?;
         largest = largest.max(uncompressed);
-        at = input.stream_position().ok()?.checked_add(compressed)?;
+        // A zero byte would pass for a header with no fields.
+        at = input.stream_position().ok().filter(|body| *body > at + 1)?.checked_add(compressed)?;
     }
-    Some(largest)
+    Some(Walked { largest, end: at })
 }
 
 /// Reads a struct of a page header, in Thrift's compact protocol. Gives its first integers by id.

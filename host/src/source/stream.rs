@@ -1,56 +1,67 @@
 //! Bytes on their way to a format's reader: decompressed and decoded.
 
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
+use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 
+use super::Meter;
 use super::transcode::Transcoder;
 use crate::page::{Error, Result};
 
 /// How far to look for the end of the first line.
 const PEEK_BYTES: usize = 1 << 20;
 
-/// The first bytes of a file. One that shrinks meanwhile must not pass for one that was read.
-pub(super) struct Prefix<R> {
-    bytes: io::Take<R>,
-    exact: bool,
+/// The first `size` bytes of a file, or with `u64::MAX` all of them.
+pub(super) fn prefix(file: File, size: u64) -> impl Read {
+    let file = Arc::new(file);
+    file.clone().take(size).chain(EndCheck { file, size })
 }
 
-impl<R: Read> Prefix<R> {
-    pub fn new(file: R, size: u64) -> Self {
-        Self { bytes: file.take(size), exact: size < u64::MAX }
-    }
+/// A file that shrinks meanwhile must not pass for one that was read.
+struct EndCheck {
+    file: Arc<File>,
+    size: u64,
 }
 
-impl<R: Read> Read for Prefix<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        match self.bytes.read(buffer)? {
-            0 if self.exact && self.bytes.limit() > 0 && !buffer.is_empty() => {
-                Err(io::Error::other("it was truncated while it was being read"))
-            }
-            size => Ok(size),
+impl Read for EndCheck {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        if self.size < u64::MAX && self.file.stream_position()? < self.size {
+            return Err(io::Error::other("it was truncated while it was being read"));
         }
+        Ok(0)
     }
 }
 
 pub(crate) struct Stream {
-    pub bytes: Box<dyn BufRead + Send>,
+    /// Only the standard library's readers can fill a buffer that was not zeroed first, so none of
+    /// ours lies between a plain file and its pages.
+    bytes: Box<dyn BufRead + Send>,
+    /// Counts what is taken from `bytes`.
+    meter: Meter,
     /// The input may pause, so a reader must not wait for more than is there.
     pub live: bool,
     pub compressed: bool,
 }
 
 impl Stream {
-    pub fn new(bytes: impl BufRead + Send + 'static) -> Self {
-        Self { bytes: Box::new(bytes), live: false, compressed: false }
+    pub fn new(bytes: impl BufRead + Send + 'static, meter: &Meter) -> Self {
+        Self { bytes: Box::new(bytes), meter: meter.clone(), live: false, compressed: false }
+    }
+
+    pub fn into_bytes(self) -> Box<dyn BufRead + Send> {
+        Box::new(self.meter.count(self.bytes))
     }
 
     fn through<R: Read + Send + 'static>(
         self,
         filter: impl FnOnce(Box<dyn BufRead + Send>) -> R,
     ) -> Self {
-        let capacity = if self.live { PEEK_BYTES } else { 8 << 10 };
-        Self { bytes: Box::new(BufReader::with_capacity(capacity, filter(self.bytes))), ..self }
+        let Self { live, compressed, .. } = self;
+        let capacity = if live { PEEK_BYTES } else { 8 << 10 };
+        let bytes = BufReader::with_capacity(capacity, filter(self.into_bytes()));
+        Self { live, compressed, ..Self::new(bytes, &Meter::default()) }
     }
 
     /// Undoes gzip or zstd, which are known by their first bytes.
@@ -72,7 +83,7 @@ impl Stream {
     pub fn decoded(mut self, encoding: Option<&'static Encoding>) -> Result<Self> {
         let unmarked = (encoding.unwrap_or(UTF_8), 0);
         let (encoding, mark) = Encoding::for_bom(&self.magic()?).unwrap_or(unmarked);
-        self.bytes.consume(mark);
+        self.meter.count(&mut self.bytes).consume(mark);
         // UTF-8 is checked later on, where a fault is one record's.
         if encoding == UTF_8 {
             return Ok(self);
@@ -94,8 +105,8 @@ impl Stream {
 
     fn peek(&mut self, enough: impl Fn(&[u8]) -> bool) -> Result<Vec<u8>> {
         let mut head = Vec::new();
-        while !enough(&head) && head.len() < PEEK_BYTES && self.read_some(&mut head)? > 0 {}
-        let rest = std::mem::replace(&mut self.bytes, Box::new(io::empty()));
+        let mut rest = std::mem::replace(&mut self.bytes, Box::new(io::empty()));
+        while !enough(&head) && head.len() < PEEK_BYTES && append_some(&mut rest, &mut head)? > 0 {}
         // A terminal would wait for more after its end of input, so that end is kept.
         let rest = if head.is_empty() { Box::new(io::empty()) } else { rest };
         self.bytes = Box::new(Cursor::new(head.clone()).chain(rest));
@@ -104,18 +115,24 @@ impl Stream {
 
     /// Appends what one read gives, which is nothing only at the end.
     pub fn read_some(&mut self, buffer: &mut Vec<u8>) -> Result<usize> {
-        let some = self.bytes.fill_buf().map_err(read_fault)?;
-        let size = some.len();
-        buffer.extend_from_slice(some);
-        self.bytes.consume(size);
-        Ok(size)
+        append_some(&mut self.meter.count(&mut self.bytes), buffer)
     }
 
     /// Appends `size` bytes, or fewer at the end.
     pub fn read_up_to(&mut self, size: usize, buffer: &mut Vec<u8>) -> Result<usize> {
         buffer.reserve_exact(size);
-        (&mut self.bytes).take(size as u64).read_to_end(buffer).map_err(read_fault)
+        let read = (&mut self.bytes).take(size as u64).read_to_end(buffer).map_err(read_fault)?;
+        self.meter.add(read as u64);
+        Ok(read)
     }
+}
+
+fn append_some(bytes: &mut impl BufRead, buffer: &mut Vec<u8>) -> Result<usize> {
+    let some = bytes.fill_buf().map_err(read_fault)?;
+    let size = some.len();
+    buffer.extend_from_slice(some);
+    bytes.consume(size);
+    Ok(size)
 }
 
 pub(crate) fn read_fault(error: io::Error) -> Error {

@@ -5,7 +5,7 @@ use std::io::{BufReader, Read};
 use std::path::Path;
 
 use crate::page::{Error, Result};
-use crate::source::{Stream, read_fault, unreadable};
+use crate::source::{Meter, Stream, read_fault, unreadable};
 
 const PIECE_BYTES: u64 = 256 << 10;
 
@@ -41,8 +41,9 @@ impl Content {
         let placed =
             |error: Error| Error { message: format!("{}: {error}", path.display()), ..error };
         let file = File::open(path).map_err(|error| unreadable(path, &error))?;
-        let mut stream =
-            Stream::new(BufReader::new(file.take(stored))).decompressed().map_err(placed)?;
+        let mut stream = Stream::new(BufReader::new(file.take(stored)), &Meter::default())
+            .decompressed()
+            .map_err(placed)?;
         let (mut content, mut crc, mut piece) =
             (Self::default(), crc32fast::Hasher::new(), Vec::new());
         loop {
@@ -58,7 +59,7 @@ impl Content {
             content.starts.push(content.crc);
         }
         content.next =
-            stream.bytes.bytes().next().transpose().map_err(read_fault).map_err(placed)?;
+            stream.into_bytes().bytes().next().transpose().map_err(read_fault).map_err(placed)?;
         Ok(content)
     }
 
