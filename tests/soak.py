@@ -22,7 +22,8 @@ from statistics import quantiles
 from typing import Any
 
 from standin import StandIn, faults
-from support.server import Server, eventually, token_of
+from support.server import Server, token_of
+from support.waiting import until
 
 # Shares of the run.
 WARM, STALL, KILL, RECOVERED, RELEASE = 0.1, 0.3, 0.5, 0.6, 0.8
@@ -127,7 +128,7 @@ def usage(server: Server) -> tuple[int, float]:
 
 def memory_when_idle(server: Server, idle: float) -> int:
     time.sleep(idle)
-    eventually(lambda: not any(server.metric("active").values()))
+    until(lambda: not any(server.metric("active").values()))
     return usage(server)[0]
 
 

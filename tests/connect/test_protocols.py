@@ -8,7 +8,8 @@ import pytest
 from standin import faults
 from standin.message import Reply
 from support import Exit
-from support.trouble import end, until, writes_table
+from support.trouble import end, writes_table
+from support.waiting import until
 
 RECORDS = [{"id": 1}]
 

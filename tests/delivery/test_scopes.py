@@ -8,7 +8,8 @@ import pytest
 
 from standin import faults
 from support import Exit
-from support.trouble import into, until, writes_table
+from support.trouble import into, writes_table
+from support.waiting import until
 
 ROWS = 60
 SCOPED = {"config": {"scope": "nightly", "batching": {"count": 20}}}

@@ -6,7 +6,8 @@ import pytest
 
 from standin import faults
 from support import Exit, jsonl
-from support.trouble import until, writes_table
+from support.trouble import writes_table
+from support.waiting import until
 
 
 def ids(*numbers):

@@ -11,7 +11,8 @@ import zstandard
 
 from standin import faults
 from support import Exit, jsonl
-from support.trouble import LASTING, PASSING, runs_in_trouble, until
+from support.trouble import LASTING, PASSING, runs_in_trouble
+from support.waiting import until
 
 RECORDS = [{"id": number, "text": f"row {number % 7} é"} for number in range(5000)]
 LOAD_ID = r"\d{13}-\w{8,40}"

@@ -9,7 +9,8 @@ import pytest
 from standin import faults
 from standin.message import Reply
 from support import Exit
-from support.trouble import LASTING, PASSING, end, runs_in_trouble, until
+from support.trouble import LASTING, PASSING, end, runs_in_trouble
+from support.waiting import until
 
 RECORDS = [{"id": 1}, {"id": 2}, {"id": 3}]
 EACH_ALONE = {"batching": {"count": 1}}

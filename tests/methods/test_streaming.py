@@ -11,7 +11,8 @@ import pytest
 from standin import faults
 from standin.message import Reply
 from support import Exit
-from support.trouble import PASSING, end, runs_in_trouble, until
+from support.trouble import PASSING, end, runs_in_trouble
+from support.waiting import until
 
 RECORDS = [{"id": number} for number in range(1, 5)]
 IDS = [1, 2, 3, 4]

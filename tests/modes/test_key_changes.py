@@ -8,7 +8,8 @@ import pytest
 from standin import faults
 from support import Exit
 from support.inputs import DEBEZIUM, UNAVAILABLE, event, with_schema
-from support.trouble import until, writes_table
+from support.trouble import writes_table
+from support.waiting import until
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support.server import Server, eventually
+from support.server import Server
+from support.waiting import until
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def queue_up(server, pool):
     def post(tenant, data, key=None):
         before = server.metric("queued_requests")[tenant]
         reply = pool.submit(server.post, tenant, data, key)
-        eventually(lambda: reply.done() or server.metric("queued_requests")[tenant] > before)
+        until(lambda: reply.done() or server.metric("queued_requests")[tenant] > before)
         return reply
 
     return post

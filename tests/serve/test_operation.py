@@ -6,7 +6,8 @@ import pytest
 
 from standin import faults
 from support import Exit
-from support.server import METRICS_TOKEN, eventually, token_of
+from support.server import METRICS_TOKEN, token_of
+from support.waiting import until
 
 ROW = [{"id": 1}]
 
@@ -77,7 +78,7 @@ def test_it_listens_on_loopback_unless_told_otherwise(server):
     del server.settings["listen"]
     server.spawn()
     # If the port is taken, the error names the address too.
-    eventually(lambda: "127.0.0.1:8420" in server.log_file.read_text())
+    until(lambda: "127.0.0.1:8420" in server.log_file.read_text())
 
 
 def test_sigterm_commits_what_is_queued(server, db, stalled, queue_up):
@@ -87,7 +88,7 @@ def test_sigterm_commits_what_is_queued(server, db, stalled, queue_up):
     waiting = [queue_up("t", ROW) for _ in range(3)]
     stalled.wait()
     server.signal(signal.SIGTERM)
-    eventually(lambda: server.call("GET", "/readyz").status == 503)
+    until(lambda: server.call("GET", "/readyz").status == 503)
     assert server.call("GET", "/healthz").status == 200
     assert server.post("t", ROW).refusal == (503, "draining")
     stalled.release()

@@ -6,7 +6,8 @@ import pytest
 
 from standin import faults
 from support.identity import IdentityServer
-from support.server import METRICS_TOKEN, eventually, token_of
+from support.server import METRICS_TOKEN, token_of
+from support.waiting import until
 
 ROW = [{"id": 1}]
 
@@ -173,7 +174,7 @@ def test_a_long_queue_does_not_go_before_another_tenants_request(server, standin
     replies = [queue_up("a", ROW) for _ in range(3)]
     stalled.wait()
     replies.append(queue_up("b", ROW))
-    eventually(lambda: server.metric("active")["b"])
+    until(lambda: server.metric("active")["b"])
     stalled.cancel()
     assert [reply.result().status for reply in replies] == [200] * 4
     commits = [event["tenant"] for event in server.log() if event["message"] == "committed"]
@@ -184,7 +185,7 @@ def test_an_idle_tenant_loses_its_instances_and_keeps_its_keys(server, db):
     server.add("t", quota={"idle": "50ms"})
     server.start()
     assert server.post("t", ROW, "k").status == 200
-    eventually(lambda: any(event["message"] == "instances closed" for event in server.log()))
+    until(lambda: any(event["message"] == "instances closed" for event in server.log()))
     assert server.metric("active") == {"t": 0}
     assert server.post("t", ROW, "k").json["replayed"] is True
     assert db.rows() == [{"ID": 1}]

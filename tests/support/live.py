@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives import serialization
 
 from standin import JSON_NULL, SqlError, Time, Timestamp
 from support.database import Row
+from support.waiting import until
 
 CONTEXT = ("role", "warehouse", "database", "schema")
 POLL_SECONDS = 0.2
@@ -28,13 +29,8 @@ T = TypeVar("T")
 
 
 def eventually(look: Callable[[], T], holds: Callable[[T], object] = bool) -> T:
-    """The first thing seen for which `holds` is true."""
-    deadline, delay = time.monotonic() + PATIENCE_SECONDS, 0.05
-    while not holds(seen := look()):
-        assert time.monotonic() < deadline, seen
-        time.sleep(delay)
-        delay = min(delay * 1.5, 5)
-    return seen
+    """As `until`, at a pace that suits an account."""
+    return until(look, holds, PATIENCE_SECONDS, growth=2)
 
 
 def value(text: str | None, column: dict[str, Any]) -> Any:

@@ -4,17 +4,16 @@ import json
 import os
 import signal
 import subprocess
-import time
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPMessage
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from support.program import BINARY, ROOT, TIMEOUT_SECONDS, encode, merged
+from support.waiting import until
 
-T = TypeVar("T")
 Json = dict[str, Any]
 
 TEST_SINK = Path(os.environ.get("SNOWSINK_TEST_SINK", ROOT / "target/test-sink.wasm")).resolve()
@@ -24,14 +23,6 @@ ARROW = {"Content-Type": "application/vnd.apache.arrow.stream"}
 
 def token_of(tenant: str) -> str:
     return f"bearer-secret-of-{tenant}"
-
-
-def eventually(condition: Callable[[], T | None]) -> T:
-    deadline = time.monotonic() + TIMEOUT_SECONDS
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.01)
-    return value
 
 
 @dataclass
@@ -99,7 +90,7 @@ class Server:
         self.log_file.touch()
         offset = self.log_file.stat().st_size
         action()
-        return eventually(
+        return until(
             lambda: next((event for event in self.log(offset) if event["message"] in messages), {})
         )
 

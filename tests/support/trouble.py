@@ -1,12 +1,11 @@
 """Ways for a load to go wrong at one request, and what must hold afterwards."""
 
-import time
 from collections.abc import Callable, Iterator
 from itertools import count
 from typing import Any
 
 from standin import StandIn, faults
-from support.program import TIMEOUT_SECONDS, Exit, Outcome
+from support.program import Exit, Outcome
 
 # Each orders trouble from the n-th request on, and returns its orders, the main one first.
 Trouble = Callable[[StandIn, int], list[Any]]
@@ -74,13 +73,6 @@ def into(table: str = "T") -> str:
 
 def writes_table(request: Any) -> bool:
     return into() in request.sql
-
-
-def until(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + TIMEOUT_SECONDS
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.005)
 
 
 def leftovers(standin: StandIn) -> list[str]:

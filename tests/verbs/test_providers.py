@@ -8,7 +8,8 @@ import pytest
 from standin import faults
 from support import Exit
 from support.identity import CLIENT_SECRET
-from support.trouble import until, writes_table
+from support.trouble import writes_table
+from support.waiting import until
 
 RECORDS = [{"id": number} for number in range(50)]
 IDS = list(range(50))

@@ -12,7 +12,7 @@ import pytest
 
 from support import Exit
 from support.program import ROOT
-from support.trouble import until
+from support.waiting import until
 
 pytestmark = pytest.mark.tools
 
