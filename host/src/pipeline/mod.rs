@@ -33,6 +33,10 @@ use writers::{Reply, Writers};
 /// A session that is not closed expires by itself, so closing is not worth a long wait.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Writers log out while the last commit runs. They wait this long, or they would take the open
+/// connections and leave the commit to make a new one.
+const COMMIT_HEAD_START: Duration = Duration::from_millis(50);
+
 /// Pages are pushed in, and all those since the last commit land together or not at all.
 ///
 /// When a method fails, the open commit has been aborted and its pages are gone. The pipeline can
@@ -204,6 +208,9 @@ impl Pipeline {
     pub async fn finish(&mut self, checkpoint: Checkpoint) -> Result<()> {
         let started = self.start(checkpoint).await;
         self.or_abort(started).await?;
+        if let Ok(Err(error)) = tokio::time::timeout(COMMIT_HEAD_START, self.wait()).await {
+            return Err(self.abort(error).await);
+        }
         self.close_writers();
         let landed = self.wait().await;
         self.or_abort(landed).await?;
