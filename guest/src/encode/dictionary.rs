@@ -1,14 +1,12 @@
 //! Parquet's dictionary encoding, for text with few distinct values.
 
 use crate::columns::{Lane, take_text};
-use crate::scan::wide::{HEAD_BYTES, head, push_array, push_prefixed, same, word};
+use crate::scan::wide::{HEAD_BYTES, head, push_prefixed, same, word};
 
 const MOST_DISTINCT: usize = 1024;
 const SLOTS: usize = 4 * MOST_DISTINCT;
 /// Values that crowd one place more than this end the attempt.
 const MOST_PROBES: usize = 16;
-/// A bit-packed run of this many groups of eight has a header of one byte.
-pub const RUN_GROUPS: usize = 63;
 
 pub struct Dictionary {
     /// The distinct values, in PLAIN encoding.
@@ -99,24 +97,6 @@ impl Dictionary {
         let mut entries = Vec::new();
         table.known.iter().for_each(|entry| push_prefixed(&mut entries, entry.text));
         Some(Self { entries, distinct: table.known.len() })
-    }
-
-    pub fn write_indexes(&self, out: &mut Vec<u8>, indexes: &[u16]) {
-        let width = self.distinct.max(2).next_power_of_two().ilog2() as usize;
-        out.push(width as u8);
-        for run in indexes.chunks(RUN_GROUPS * 8) {
-            out.push((run.len().div_ceil(8) << 1 | 1) as u8);
-            let (mut bits, mut held, end) = (0_u64, 0, out.len() + run.len().div_ceil(8) * width);
-            for index in run {
-                (bits, held) = (bits | u64::from(*index) << held, held + width);
-                if held >= 32 {
-                    push_array(out, (bits as u32).to_le_bytes());
-                    (bits, held) = (bits >> 32, held - 32);
-                }
-            }
-            out.extend(bits.to_le_bytes());
-            out.resize(end, 0);
-        }
     }
 }
 

@@ -18,7 +18,8 @@ use parquet::file::metadata::{
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 
-use super::dictionary::{Dictionary, RUN_GROUPS};
+use super::bit_packed::{write_indexes, write_presence};
+use super::dictionary::Dictionary;
 use super::page_codec::{Codec, Compressor};
 use crate::base::{Error, Result};
 use crate::columns::{Lane, LaneKind, Rows, control};
@@ -131,7 +132,9 @@ impl Pages {
             }
             (_, physical) => {
                 match &dictionary {
-                    Some(dictionary) => dictionary.write_indexes(&mut plain, &self.indexes),
+                    Some(dictionary) => {
+                        write_indexes(&mut plain, &self.indexes, dictionary.distinct)
+                    }
                     None => write_plain(&mut plain, lane, physical),
                 }
                 &plain
@@ -179,18 +182,6 @@ impl Pages {
 
     fn body(&mut self, page: &[u8], codec: Codec) -> ParquetResult<Bytes> {
         Ok(Bytes::copy_from_slice(self.compressor.compress(codec, page)?))
-    }
-}
-
-/// Definition levels of one bit, which are the presence bitmap cut into bit-packed runs.
-fn write_presence(out: &mut Vec<u8>, present: &[u8], rows: u32) {
-    let mut bitmap = present.to_vec();
-    bitmap.resize(rows.div_ceil(8) as usize, 0);
-    let length = bitmap.len() + bitmap.len().div_ceil(RUN_GROUPS);
-    out.extend_from_slice(&(length as u32).to_le_bytes());
-    for run in bitmap.chunks(RUN_GROUPS) {
-        out.push((run.len() << 1 | 1) as u8);
-        out.extend_from_slice(run);
     }
 }
 

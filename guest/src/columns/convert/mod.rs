@@ -12,6 +12,7 @@ use super::{Cell, Dialect, Trait};
 use crate::base::{SqlType, Zone};
 use crate::config::DecimalSeparator;
 use crate::scan::digits::{Digits, exact_in_double, spelled_double, survives_double};
+use crate::scan::iso::Iso;
 use crate::scan::number::Number;
 use crate::scan::spelled::{self, Reading};
 use crate::scan::time::Moment;
@@ -82,7 +83,7 @@ impl Conversion<'_> {
     fn guess<'a>(&self, text: &'a str, scratch: &'a mut Scratch) -> Cell<'a> {
         if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") {
             return Cell::Bool(text.len() == 4);
-        } else if Moment::parse(text).is_some() {
+        } else if Iso::parse(text).is_some() {
             return Cell::Text(text);
         }
         match spelled::moment(text, self.dialect.date_order) {
