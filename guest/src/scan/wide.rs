@@ -27,6 +27,15 @@ pub fn find_string_stop(bytes: &[u8], mut at: usize) -> usize {
     at
 }
 
+/// The string whose opening quote is at `at`, if it has no escape.
+#[inline(always)]
+pub fn plain_string(text: &str, at: usize) -> Option<&str> {
+    let is_quote = |at| text.as_bytes().get(at) == Some(&b'"');
+    let stop = is_quote(at).then(|| find_string_stop(text.as_bytes(), at + 1))?;
+    // SAFETY: `stop` is after `at`, and both hold a quote, which is a character of its own.
+    is_quote(stop).then(|| unsafe { text.get_unchecked(at + 1..stop) })
+}
+
 /// What 16 bytes of JSON hold, with a bit for each byte.
 pub struct Marks {
     pub quotes: u16,
@@ -37,24 +46,34 @@ pub struct Marks {
 
 #[inline(always)]
 pub fn marks(bytes: &[u8], at: usize) -> Marks {
-    let block = [word(bytes, at), word(bytes, at + 8)];
+    let block = match bytes[at..].first_chunk() {
+        Some(block) => *block,
+        None => padded(&bytes[at..]),
+    };
     #[cfg(target_feature = "simd128")]
-    let equal = |ignored: u8, wanted: u8| {
+    let either = |ignored: u8, one: u8, other: u8| {
         use core::arch::wasm32::*;
-        let block = v128_or(u64x2(block[0], block[1]), u8x16_splat(ignored));
-        u8x16_bitmask(u8x16_eq(block, u8x16_splat(wanted)))
+        // SAFETY: `block` has 16 bytes, and the load needs no alignment.
+        let block = v128_or(unsafe { v128_load(block.as_ptr().cast()) }, u8x16_splat(ignored));
+        let equal = |wanted| u8x16_eq(block, u8x16_splat(wanted));
+        u8x16_bitmask(v128_or(equal(one), equal(other)))
     };
     #[cfg(not(target_feature = "simd128"))]
-    let equal = |ignored: u8, wanted: u8| {
-        let bytes = block.map(u64::to_le_bytes).into_iter().flatten();
-        bytes.rev().fold(0, |bits, byte| bits << 1 | u16::from(byte | ignored == wanted))
+    let either = |ignored: u8, one: u8, other: u8| {
+        let is_wanted = |byte: &u8| [one, other].contains(&(byte | ignored));
+        block.iter().rev().fold(0, |bits, byte| bits << 1 | u16::from(is_wanted(byte)))
     };
     Marks {
-        quotes: equal(0, b'"'),
+        quotes: either(0, b'"', b'"'),
         // A square bracket differs from its brace in one bit.
-        brackets: equal(0x20, b'{') | equal(0x20, b'}'),
-        others: equal(0, b'\\') | equal(0, b'\n'),
+        brackets: either(0x20, b'{', b'}'),
+        others: either(0, b'\\', b'\n'),
     }
+}
+
+#[cold]
+fn padded(rest: &[u8]) -> [u8; 16] {
+    std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0))
 }
 
 /// `String::from_utf8`, checked 16 bytes at a time.

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use super::schema::{RowSchema, Schemas};
 use crate::base::{Error, Result};
 use crate::columns::{Cell, Op};
-use crate::scan::json::Scanner;
+use crate::scan::json::{Keys, Meaning, Scanner};
+use crate::scan::wide::plain_string;
 
 pub struct Event<'t> {
     pub op: Op,
@@ -41,11 +42,80 @@ struct Members<'t> {
     has_time: bool,
 }
 
+/// The keys of the last event.
+#[derive(Default)]
+pub struct LastKeys {
+    /// Those of the whole record, and then of its payload.
+    event: [Keys<EventKey>; 2],
+    source: Keys<SourceKey>,
+}
+
+#[derive(Clone, Copy)]
+enum EventKey {
+    Schema,
+    Payload,
+    Source,
+    Op,
+    Before,
+    After,
+    /// Only Debezium's own messages have it.
+    Notice,
+    Time,
+    FinerTime,
+    Other,
+}
+
+impl Meaning for EventKey {
+    fn of(key: &str) -> Self {
+        match key {
+            "schema" => Self::Schema,
+            "payload" => Self::Payload,
+            "source" => Self::Source,
+            "op" => Self::Op,
+            "before" => Self::Before,
+            "after" => Self::After,
+            "ddl" | "tableChanges" | "event_count" => Self::Notice,
+            "ts_ms" => Self::Time,
+            "ts_us" | "ts_ns" => Self::FinerTime,
+            _ => Self::Other,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum SourceKey {
+    Table,
+    Database,
+    Schema,
+    LogFile,
+    Lsn,
+    OtherOffset,
+    Other,
+}
+
+impl Meaning for SourceKey {
+    fn of(key: &str) -> Self {
+        match key {
+            "table" | "collection" => Self::Table,
+            "db" => Self::Database,
+            "schema" => Self::Schema,
+            "file" => Self::LogFile,
+            "lsn" => Self::Lsn,
+            "pos" | "change_lsn" | "scn" => Self::OtherOffset,
+            _ => Self::Other,
+        }
+    }
+}
+
 impl<'t> Event<'t> {
     /// `None` for a tombstone, a heartbeat, or a message about a transaction or a schema.
-    pub fn read(scanner: &mut Scanner<'t>, schemas: &mut Schemas) -> Result<Option<Self>> {
+    pub fn read(
+        scanner: &mut Scanner<'t>,
+        schemas: &mut Schemas,
+        keys: &mut LastKeys,
+    ) -> Result<Option<Self>> {
         let mut members = Members::default();
-        members.read(scanner, schemas, true)?;
+        members.read(scanner, schemas, keys, true)?;
         scanner.finish()?;
         let Members { op, before, after, source, schema, .. } = members;
         match op.as_deref() {
@@ -62,54 +132,61 @@ impl<'t> Members<'t> {
         &mut self,
         scanner: &mut Scanner<'t>,
         schemas: &mut Schemas,
+        keys: &mut LastKeys,
         outermost: bool,
     ) -> Result<()> {
-        let mut first = true;
-        while let Some(key) = scanner.key(std::mem::take(&mut first))? {
+        use EventKey as Key;
+        for count in 0.. {
+            let Some(key) = keys.event[usize::from(!outermost)].next(scanner, count)? else {
+                break;
+            };
             let is_object = scanner.peek() == b'{';
             let row = is_object.then_some(scanner.at());
-            match &*key {
-                "schema" if outermost && is_object => self.schema = schemas.read(scanner)?,
-                "payload" if outermost && is_object => self.read(scanner, schemas, false)?,
-                "source" if is_object => self.source = Source::read(scanner)?,
-                "op" => self.op = scalar(scanner)?,
-                other => {
+            match key {
+                Key::Schema if outermost && is_object => self.schema = schemas.read(scanner)?,
+                Key::Payload if outermost && is_object => {
+                    self.read(scanner, schemas, keys, false)?
+                }
+                Key::Source if is_object => self.source.read(scanner, &mut keys.source)?,
+                Key::Op => self.op = scalar(scanner)?,
+                _ => {
                     let value = scanner.skim()?;
-                    match other {
-                        "before" => self.before = row,
-                        "after" => self.after = row,
-                        "payload" => self.has_no_row = value == "null",
-                        "ddl" | "tableChanges" | "event_count" => self.has_no_row = true,
-                        "ts_ms" => self.has_time = true,
+                    match key {
+                        Key::Before => self.before = row,
+                        Key::After => self.after = row,
+                        Key::Payload => self.has_no_row = value == "null",
+                        Key::Notice => self.has_no_row = true,
+                        Key::Time => self.has_time = true,
                         _ => {}
                     }
                 }
             }
-            self.count += usize::from(!matches!(&*key, "schema" | "payload" | "ts_us" | "ts_ns"));
+            self.count += usize::from(!matches!(key, Key::Schema | Key::Payload | Key::FinerTime));
         }
         Ok(())
     }
 }
 
 impl<'t> Source<'t> {
-    fn read(scanner: &mut Scanner<'t>) -> Result<Self> {
-        let (mut source, mut first) = (Self::default(), true);
-        while let Some(key) = scanner.key(std::mem::take(&mut first))? {
-            let slot = match &*key {
-                "table" | "collection" => &mut source.table,
-                "db" => &mut source.database,
-                "schema" => &mut source.schema,
-                "file" => &mut source.log_file,
-                "lsn" | "pos" | "change_lsn" | "scn" => &mut source.log_offset,
-                _ => {
+    fn read(&mut self, scanner: &mut Scanner<'t>, keys: &mut Keys<SourceKey>) -> Result<()> {
+        *self = Self::default();
+        for count in 0.. {
+            let Some(key) = keys.next(scanner, count)? else { break };
+            let slot = match key {
+                SourceKey::Table => &mut self.table,
+                SourceKey::Database => &mut self.database,
+                SourceKey::Schema => &mut self.schema,
+                SourceKey::LogFile => &mut self.log_file,
+                SourceKey::Lsn | SourceKey::OtherOffset => &mut self.log_offset,
+                SourceKey::Other => {
                     scanner.skim()?;
                     continue;
                 }
             };
             *slot = scalar(scanner)?;
-            source.has_lsn |= key == "lsn" && source.log_offset.is_some();
+            self.has_lsn |= key == SourceKey::Lsn && self.log_offset.is_some();
         }
-        Ok(source)
+        Ok(())
     }
 
     /// The source table's full name, in pieces.
@@ -129,13 +206,20 @@ impl<'t> Source<'t> {
 }
 
 /// A value as text; `None` for null.
+#[inline(always)]
 fn scalar<'t>(scanner: &mut Scanner<'t>) -> Result<Option<Cow<'t, str>>> {
+    if let Some(text) = plain_string(scanner.text(), scanner.at()) {
+        scanner.seek(scanner.at() + text.len() + 2);
+        return Ok(Some(text.into()));
+    }
     let spelled = scanner.skim()?;
-    Ok(match spelled.strip_circumfix('"', '"') {
-        Some(text) if !text.contains('\\') => Some(text.into()),
-        Some(_) => {
-            Cell::from_json(spelled, &mut String::new())?.text().map(|text| text.to_owned().into())
-        }
-        None => (spelled != "null").then_some(spelled.into()),
-    })
+    if spelled.starts_with('"') {
+        return unescaped(spelled);
+    }
+    Ok((spelled != "null").then_some(spelled.into()))
+}
+
+#[cold]
+fn unescaped(string: &str) -> Result<Option<Cow<'static, str>>> {
+    Ok(Cell::from_json(string, &mut String::new())?.text().map(|text| text.to_owned().into()))
 }

@@ -10,7 +10,7 @@ use crate::columns::{Batch, Cell, FieldId, Op, Slot, Trait, decode_base64};
 use crate::config::Mode;
 use crate::scan::json::Scanner;
 use crate::scan::wide::same;
-use envelope::{Event, Source};
+use envelope::{Event, LastKeys, Source};
 pub use schema::Schemas;
 use schema::{Coding, Declared, RowSchema};
 
@@ -21,6 +21,7 @@ pub fn decode(
     schemas: &mut Schemas,
 ) -> Result<()> {
     let (mut values, mut last_delete) = (Values::default(), None::<Delete<'_>>);
+    let mut keys = LastKeys::default();
     each_line(text, pass, |scanner, pass, index| {
         if scanner.rest().starts_with("null") {
             scanner.value()?;
@@ -28,7 +29,7 @@ pub fn decode(
         } else if scanner.peek() != b'{' {
             return Err(not_an_object(scanner));
         }
-        let Some(event) = Event::read(scanner, schemas)? else { return Ok(false) };
+        let Some(event) = Event::read(scanner, schemas, &mut keys)? else { return Ok(false) };
         let follows_source = tables.follows_source();
         let batch = tables.batch(event.source.table.as_deref())?;
         if follows_source {
@@ -256,12 +257,20 @@ fn has_marker(scanner: &mut Scanner<'_>, event: &Event<'_>) -> bool {
 
 #[inline(always)]
 fn is_unavailable(cell: Cell<'_>) -> bool {
-    match cell {
-        Cell::Text(text) | Cell::Json(text) if !(MARKERS[0].len()..160).contains(&text.len()) => {
-            false
+    /// A bit for each length that a marker has, modulo 64.
+    const LENGTHS: u64 = {
+        let (mut bits, mut nth) = (0, 0);
+        while nth < MARKERS.len() {
+            (bits, nth) = (bits | 1 << (MARKERS[nth].len() % 64), nth + 1);
         }
-        Cell::Text(text) => MARKERS.iter().any(|marker| same(marker.as_bytes(), text.as_bytes())),
-        Cell::Json(json) => MARKERS
+        bits
+    };
+    match cell {
+        Cell::Text(text) => {
+            LENGTHS >> (text.len() % 64) & 1 == 1
+                && MARKERS.iter().any(|marker| same(marker.as_bytes(), text.as_bytes()))
+        }
+        Cell::Json(json) if (MARKERS[0].len()..160).contains(&json.len()) => MARKERS
             .iter()
             .any(|marker| marker.bytes().eq(json.bytes().filter(|byte| *byte != b' '))),
         _ => false,

@@ -3,6 +3,7 @@
 
 mod escape;
 mod flat;
+mod keys;
 mod lead;
 mod repeats;
 mod scalar;
@@ -16,6 +17,7 @@ use crate::base::{Error, Result};
 use escape::unicode_escape;
 pub use escape::write_string;
 pub use flat::FlatObjects;
+pub use keys::{Keys, Meaning};
 pub use lead::Lead;
 use repeats::repeated;
 pub use repeats::repeated_key;
@@ -162,41 +164,56 @@ impl<'a> Scanner<'a> {
 
     /// Passes over a value. Inside an object or array only the brackets and quotes are checked, so
     /// scan the returned text before relying on it.
+    #[inline(always)]
     pub fn skim(&mut self) -> Result<&'a str> {
-        let nested = matches!(self.peek(), b'{' | b'[');
-        let (start, mut depth) = (self.at, 0_usize);
-        if !nested {
-            self.value()?;
-            return Ok(self.since(start));
+        let (byte, start) = (self.peek(), self.at);
+        if byte | 0x20 == b'{' {
+            self.skim_nested()?;
+        } else if let Some(end) = scalar(self.text, start, |_| true) {
+            self.at = end;
+        } else {
+            self.pass_rare()?;
         }
-        let (bytes, mut in_string) = (self.text.as_bytes(), false);
-        while self.at < bytes.len() {
-            let Marks { quotes, brackets, others } = marks(bytes, self.at);
+        Ok(self.since(start))
+    }
+
+    #[inline(never)]
+    fn pass_rare(&mut self) -> Result<()> {
+        self.value().map(drop)
+    }
+
+    #[inline(never)]
+    fn skim_nested(&mut self) -> Result<()> {
+        let (bytes, mut at) = (self.text.as_bytes(), self.at);
+        let (mut depth, mut in_string) = (0_usize, false);
+        while at < bytes.len() {
+            let Marks { quotes, brackets, others } = marks(bytes, at);
+            if brackets | others == 0 {
+                (in_string, at) = (in_string ^ (quotes.count_ones() % 2 == 1), at + 16);
+                continue;
+            }
             // A bit for each byte that is inside a string, as far as no escape interferes.
             let inside = [1, 2, 4, 8].iter().fold(quotes, |bits, shift| bits ^ bits << shift)
                 ^ if in_string { !0 } else { 0 };
             let plain = others.trailing_zeros() as usize;
             let mut brackets = brackets & !inside & (others.wrapping_sub(1) & !others);
             while brackets != 0 {
-                let at = self.at + brackets.trailing_zeros() as usize;
-                depth = if bytes[at] | 0x20 == b'{' { depth + 1 } else { depth - 1 };
+                let bracket = at + brackets.trailing_zeros() as usize;
+                depth = if bytes[bracket] | 0x20 == b'{' { depth + 1 } else { depth - 1 };
                 if depth == 0 {
-                    self.at = at + 1;
-                    return Ok(self.since(start));
+                    self.at = bracket + 1;
+                    return Ok(());
                 }
                 brackets &= brackets - 1;
             }
             in_string = inside >> plain.min(15) & 1 == 1;
-            self.at += match bytes.get(self.at + plain).filter(|_| plain < 16) {
+            at += match bytes.get(at + plain).filter(|_| plain < 16) {
                 None => 16,
                 Some(b'\n') if !self.multiline => break,
-                Some(b'\\') if matches!(bytes.get(self.at + plain + 1), Some(b'"' | b'\\')) => {
-                    plain + 2
-                }
+                Some(b'\\') if matches!(bytes.get(at + plain + 1), Some(b'"' | b'\\')) => plain + 2,
                 Some(_) => plain + 1,
             };
         }
-        self.at = start;
         Err(self.expected("a value that is closed on its line"))
     }
 

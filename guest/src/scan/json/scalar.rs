@@ -2,7 +2,7 @@
 
 use super::Token;
 use crate::scan::number::Number;
-use crate::scan::wide::{find_string_stop, word};
+use crate::scan::wide::{plain_string, word};
 
 /// Offers `take` the number, word or string without escapes that starts at `at`, and gives its end
 /// if it is taken. Each kind has a call of its own, for which `take` is compiled anew.
@@ -11,9 +11,8 @@ pub fn scalar<'t>(text: &'t str, at: usize, take: impl FnOnce(Token<'t>) -> bool
     let bytes = text.as_bytes();
     match *bytes.get(at)? {
         b'"' => {
-            let stop = find_string_stop(bytes, at + 1);
-            let is_taken = bytes.get(stop) == Some(&b'"') && take(Token::Text(&text[at + 1..stop]));
-            is_taken.then_some(stop + 1)
+            let plain = plain_string(text, at)?;
+            take(Token::Text(plain)).then_some(at + plain.len() + 2)
         }
         ..=b'9' => match Number::scan(text, at)? {
             (Number::Integer(integer), end) => {
@@ -54,8 +53,7 @@ pub(super) fn plain_key(text: &str, at: usize, opener: u8) -> Option<(&str, usiz
         [first, b' '] if first == mark => Some(at + 2),
         [first, _] => (first == mark).then_some(at + 1),
     };
-    let start = past(at, opener).filter(|start| bytes.get(*start) == Some(&b'"'))? + 1;
-    let stop = find_string_stop(bytes, start);
-    let value = past(stop + 1, b':').filter(|_| bytes[stop] == b'"')?;
-    Some((&text[start..stop], value))
+    let start = past(at, opener)?;
+    let key = plain_string(text, start)?;
+    Some((key, past(start + key.len() + 2, b':')?))
 }
