@@ -197,7 +197,7 @@ def test_joined_files_are_not_taken_for_the_last_of_them(snowsink, db, write, ro
     joined = b"".join(files)
     running = snowsink.start(None if piped else joined, name="joined")
     outcome = running.wait(Exit.BAD_DATA, stdin=joined if piped else b"")
-    outcome.names(f"another file begins at byte {len(files[0])}")
+    outcome.names(f"another file begins at byte {len(joined) - len(files[-1])}")
     assert db.tables() == []
 
 
@@ -222,9 +222,24 @@ def test_a_file_whose_values_are_files_is_loaded(snowsink, db, write):
     assert db.values("V") == files
 
 
-@pytest.mark.parametrize("write", [parquet, arrow])
-def test_columns_may_be_named_as_a_file_begins(snowsink, write):
-    snowsink.load(write(pa.table({"PAR1": [1], "ARROW1": [1]}).slice(0, 0)), name="empty")
+def test_joined_arrow_files_are_refused_when_only_their_footers_have_a_schema(snowsink, db):
+    file = bytearray(counting(arrow, 40))
+    schema_bytes = 8 + int.from_bytes(file[12:16], "little")
+    file[8 : 8 + schema_bytes] = bytes(schema_bytes)
+    snowsink.refuse(bytes(file * 2), name="joined").names(f"begins at byte {len(file)}")
+    snowsink.load(bytes(file), name="whole")
+    assert db.values("ID") == list(range(40))
+
+
+@pytest.mark.parametrize("value", [b"PAR1", counting(parquet, 3)], ids=["magic", "file"])
+def test_a_parquet_file_may_hold_more_than_its_footer_measures(snowsink, db, value):
+    table = pa.table({"id": range(9), "v": [value] * 9})
+    file = parquet(table, compression="none", use_dictionary=False)
+    footer_at = -8 - int.from_bytes(file[-8:-4], "little")
+    padded = file[:footer_at] + bytes(4000) + file[footer_at:]
+    snowsink.refuse(padded * 2, name="joined").names(f"begins at byte {len(padded)}")
+    snowsink.load(padded, name="whole")
+    assert db.values("V") == [value] * 9
 
 
 def test_a_value_that_looks_like_the_seam_of_two_files_is_loaded(snowsink, db):
