@@ -1,8 +1,10 @@
 """Debezium's envelopes and encodings."""
 
 import base64
+import json
 from datetime import date
 from decimal import Decimal as D
+from random import Random
 
 import pytest
 
@@ -114,6 +116,27 @@ def test_placeholders_are_seen_among_values_that_look_like_them(snowsink, db):
     snowsink.load([event("c", {"id": 1} | stored)], *DEBEZIUM)
     snowsink.load([event("c", {"id": 2} | stored), event("u", {"id": 1} | kept)], *DEBEZIUM)
     assert db.select() == [(n, *stored.values()) for n in (1, 2)]
+
+
+def test_an_envelope_may_be_spelled_anew_on_each_line(snowsink, db):
+    random = Random(8)
+
+    def respelled(members):
+        extra = [("note", '{"op": "d"}'), ("ts_us", 1), ("x" * 40, None)][: random.randrange(4)]
+        members = [*members.items(), *extra]
+        return dict(random.sample(members, len(members)) if random.random() < 0.3 else members)
+
+    lines, rows = [], {}
+    for nth in range(600):
+        op, row = random.choice("cud"), {"id": random.randrange(40), "n": nth}
+        change = event(op, row, lsn=nth)
+        change = respelled(change | {"source": respelled(change["source"])})
+        change = {"payload": change} if random.random() < 0.2 else change
+        separators = random.choice([(",", ":"), (",", ":"), (", ", ": "), (" , ", " :  ")])
+        lines.append(json.dumps(change, separators=separators))
+        rows[row["id"]] = None if op == "d" else nth
+    snowsink.load("\n".join(lines), *DEBEZIUM)
+    assert db.select() == sorted(row for row in rows.items() if row[1] is not None)
 
 
 def test_tombstones_are_skipped_and_counted(snowsink, db):

@@ -2,6 +2,23 @@
 
 use crate::scan::wide::{find_string_stop, push_str};
 
+/// The character that a backslash and `letter` stand for. A `match` would be a jump that is hard to
+/// predict.
+#[inline(always)]
+pub(super) fn short_escape(letter: u8) -> Option<char> {
+    const MEANINGS: [u8; 256] = {
+        let (letters, meanings) = (br#""\/bfnrt"#, b"\"\\/\x08\x0c\n\r\t");
+        let (mut all, mut nth) = ([0; 256], 0);
+        while nth < letters.len() {
+            all[letters[nth] as usize] = meanings[nth];
+            nth += 1;
+        }
+        all
+    };
+    let meaning = MEANINGS[usize::from(letter)];
+    matches!(meaning, 1..0x80).then_some(meaning.into())
+}
+
 /// The character of a `\uXXXX` escape or of a surrogate pair, and the length of its spelling.
 pub(super) fn unicode_escape(bytes: &[u8]) -> Option<(char, usize)> {
     const DIGITS: [u8; 256] = {

@@ -14,8 +14,8 @@ use super::digits::survives_parse_json;
 use super::number::Number;
 use super::wide::{Marks, find_string_stop, marks, push_str};
 use crate::base::{Error, Result};
-use escape::unicode_escape;
 pub use escape::write_string;
+use escape::{short_escape, unicode_escape};
 pub use flat::FlatObjects;
 pub use keys::{Keys, Meaning};
 pub use lead::Lead;
@@ -254,23 +254,24 @@ impl<'a> Scanner<'a> {
             if start < self.at {
                 push_str(&mut self.unescaped, &self.text[start..self.at]);
             }
-            let (character, length) = match bytes[self.at..] {
+            let length = match bytes[self.at..] {
+                [b'\\', b'u', ..] => {
+                    let (character, length) = unicode_escape(&bytes[self.at..])
+                        .ok_or_else(|| self.expected("a \\u escape of a whole character"))?;
+                    self.unescaped.push(character);
+                    length
+                }
+                [b'\\', letter, ..] if let Some(character) = short_escape(letter) => {
+                    self.unescaped.push(character);
+                    2
+                }
                 [b'"', ..] => {
                     self.at += 1;
                     return Ok(());
                 }
-                [b'\\', byte @ (b'"' | b'\\' | b'/'), ..] => (char::from(byte), 2),
-                [b'\\', b'n', ..] => ('\n', 2),
-                [b'\\', b't', ..] => ('\t', 2),
-                [b'\\', b'r', ..] => ('\r', 2),
-                [b'\\', b'b', ..] => ('\u{8}', 2),
-                [b'\\', b'f', ..] => ('\u{c}', 2),
-                [b'\\', b'u', ..] => unicode_escape(&bytes[self.at..])
-                    .ok_or_else(|| self.expected("a \\u escape of a whole character"))?,
                 [b'\\', ..] => return Err(self.expected("a valid escape")),
                 _ => return Err(self.expected("a closing quote, or an escape for this character")),
             };
-            self.unescaped.push(character);
             start = self.at + length;
             let escapes_again = bytes.get(start) == Some(&b'\\');
             self.at = if escapes_again { start } else { find_string_stop(bytes, start) };
