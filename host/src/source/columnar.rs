@@ -57,7 +57,7 @@ pub(super) fn open(
         let reader = guarded(|| FileReader::try_new(meter.count(file), None))?;
         (reader.schema(), Box::new(reader))
     } else {
-        let reader = guarded(|| StreamReader::try_new(stream.into_bytes(), None))?;
+        let reader = guarded(|| StreamReader::try_new(stream, None))?;
         (reader.schema(), whole_stream(reader))
     };
     Ok(Box::new(Columnar {
@@ -73,7 +73,7 @@ pub(super) fn open(
 }
 
 /// The library stops at the end-of-stream marker, whatever follows it.
-fn whole_stream(mut reader: StreamReader<Box<dyn BufRead + Send>>) -> Batches {
+fn whole_stream(mut reader: StreamReader<Stream>) -> Batches {
     const MORE: &str = "more follows the end of the stream; give each stream as a file of its own";
     Box::new(std::iter::from_fn(move || {
         reader.next().or_else(|| {
@@ -84,10 +84,10 @@ fn whole_stream(mut reader: StreamReader<Box<dyn BufRead + Send>>) -> Batches {
 }
 
 /// Formats with their index at the end cannot be streamed, so a stream goes to a temporary file.
-fn seekable(stream: Stream, file: Option<File>) -> Result<File> {
-    let spool = || {
+fn seekable(mut stream: Stream, file: Option<File>) -> Result<File> {
+    let mut spool = || {
         let mut spooled = tempfile::tempfile()?;
-        io::copy(&mut stream.into_bytes(), &mut spooled)?;
+        io::copy(&mut stream, &mut spooled)?;
         spooled.rewind().map(|()| spooled)
     };
     file.map_or_else(|| spool().map_err(read_fault), Ok)

@@ -1,6 +1,6 @@
 //! How much of the input has been read, for a progress bar.
 
-use std::io::{self, BufRead, Read, Seek};
+use std::io::{self, Read, Seek};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -33,16 +33,5 @@ impl<R: Seek> Seek for Counted<R> {
 impl<R: Read> Read for Counted<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).inspect(|&size| self.1.add(size as u64))
-    }
-}
-
-impl<R: BufRead> BufRead for Counted<R> {
-    fn fill_buf(&mut self) -> io::Result<&[u8]> {
-        self.0.fill_buf()
-    }
-
-    fn consume(&mut self, size: usize) {
-        self.0.consume(size);
-        self.1.add(size as u64);
     }
 }

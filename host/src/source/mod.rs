@@ -36,7 +36,6 @@ pub(crate) use stream::{Stream, read_fault};
 
 use crate::config::{Envelope, Format, Input};
 use crate::page::{Constants, Error, Page, Result};
-use stream::prefix;
 use window::Window;
 
 /// The path that stands for standard input.
@@ -69,7 +68,8 @@ impl Reader {
         let source = path.display().to_string();
         let file = File::open(path).map_err(|error| unreadable(path, &error))?;
         let again = file.try_clone().ok().filter(|file| file.metadata().is_ok_and(|m| m.is_file()));
-        let stream = Stream::new(BufReader::new(prefix(file, limit)), meter);
+        let mut stream = Stream::new(BufReader::new(file.take(limit)), meter);
+        stream.owed = if limit < u64::MAX { limit } else { 0 };
         let mut reader = Self::open(source, stream, again, settings, meter)?;
         reader.name = detect::stem(path);
         reader.constants = partition_of(path);

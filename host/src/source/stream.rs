@@ -1,8 +1,6 @@
 //! Bytes on their way to a format's reader: decompressed and decoded.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
-use std::sync::Arc;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs::{Encoding, UTF_8};
 
@@ -13,33 +11,13 @@ use crate::page::{Error, Result};
 /// How far to look for the end of the first line.
 const PEEK_BYTES: usize = 1 << 20;
 
-/// The first `size` bytes of a file, or with `u64::MAX` all of them.
-pub(super) fn prefix(file: File, size: u64) -> impl Read {
-    let file = Arc::new(file);
-    file.clone().take(size).chain(EndCheck { file, size })
-}
-
-/// A file that shrinks meanwhile must not pass for one that was read.
-struct EndCheck {
-    file: Arc<File>,
-    size: u64,
-}
-
-impl Read for EndCheck {
-    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
-        if self.size < u64::MAX && self.file.stream_position()? < self.size {
-            return Err(io::Error::other("it was truncated while it was being read"));
-        }
-        Ok(0)
-    }
-}
-
 pub(crate) struct Stream {
     /// Only the standard library's readers can fill a buffer that was not zeroed first, so none of
     /// ours lies between a plain file and its pages.
     bytes: Box<dyn BufRead + Send>,
-    /// Counts what is taken from `bytes`.
     meter: Meter,
+    /// So many bytes must still come. A file that shrinks must not pass for one that was read.
+    pub owed: u64,
     /// The input may pause, so a reader must not wait for more than is there.
     pub live: bool,
     pub compressed: bool,
@@ -47,20 +25,19 @@ pub(crate) struct Stream {
 
 impl Stream {
     pub fn new(bytes: impl BufRead + Send + 'static, meter: &Meter) -> Self {
-        Self { bytes: Box::new(bytes), meter: meter.clone(), live: false, compressed: false }
+        Self {
+            bytes: Box::new(bytes),
+            meter: meter.clone(),
+            owed: 0,
+            live: false,
+            compressed: false,
+        }
     }
 
-    pub fn into_bytes(self) -> Box<dyn BufRead + Send> {
-        Box::new(self.meter.count(self.bytes))
-    }
-
-    fn through<R: Read + Send + 'static>(
-        self,
-        filter: impl FnOnce(Box<dyn BufRead + Send>) -> R,
-    ) -> Self {
+    fn through<R: Read + Send + 'static>(self, filter: impl FnOnce(Self) -> R) -> Self {
         let Self { live, compressed, .. } = self;
         let capacity = if live { PEEK_BYTES } else { 8 << 10 };
-        let bytes = BufReader::with_capacity(capacity, filter(self.into_bytes()));
+        let bytes = BufReader::with_capacity(capacity, filter(self));
         Self { live, compressed, ..Self::new(bytes, &Meter::default()) }
     }
 
@@ -83,7 +60,7 @@ impl Stream {
     pub fn decoded(mut self, encoding: Option<&'static Encoding>) -> Result<Self> {
         let unmarked = (encoding.unwrap_or(UTF_8), 0);
         let (encoding, mark) = Encoding::for_bom(&self.magic()?).unwrap_or(unmarked);
-        self.meter.count(&mut self.bytes).consume(mark);
+        self.consume(mark);
         // UTF-8 is checked later on, where a fault is one record's.
         if encoding == UTF_8 {
             return Ok(self);
@@ -115,16 +92,48 @@ impl Stream {
 
     /// Appends what one read gives, which is nothing only at the end.
     pub fn read_some(&mut self, buffer: &mut Vec<u8>) -> Result<usize> {
-        append_some(&mut self.meter.count(&mut self.bytes), buffer)
+        append_some(self, buffer)
     }
 
     /// Appends `size` bytes, or fewer at the end.
     pub fn read_up_to(&mut self, size: usize, buffer: &mut Vec<u8>) -> Result<usize> {
         buffer.reserve_exact(size);
         let read = (&mut self.bytes).take(size as u64).read_to_end(buffer).map_err(read_fault)?;
-        self.meter.add(read as u64);
-        Ok(read)
+        self.count(read);
+        check_end(read < size, self.owed).map(|()| read).map_err(read_fault)
     }
+
+    fn count(&mut self, size: usize) {
+        self.meter.add(size as u64);
+        self.owed = self.owed.saturating_sub(size as u64);
+    }
+}
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = self.bytes.read(buffer)?;
+        self.count(read);
+        check_end(read == 0 && !buffer.is_empty(), self.owed).map(|()| read)
+    }
+}
+
+impl BufRead for Stream {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        let some = self.bytes.fill_buf()?;
+        check_end(some.is_empty(), self.owed).map(|()| some)
+    }
+
+    fn consume(&mut self, size: usize) {
+        self.bytes.consume(size);
+        self.count(size);
+    }
+}
+
+fn check_end(has_ended: bool, owed: u64) -> io::Result<()> {
+    if has_ended && owed > 0 {
+        return Err(io::Error::other("it was truncated while it was being read"));
+    }
+    Ok(())
 }
 
 fn append_some(bytes: &mut impl BufRead, buffer: &mut Vec<u8>) -> Result<usize> {

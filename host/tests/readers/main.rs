@@ -1,5 +1,6 @@
-//! The readers, on seeded mutations of small samples.
+//! The readers, on files and on seeded mutations of small samples.
 
+mod files;
 mod properties;
 
 const MUTATIONS_PER_SAMPLE: usize = 600;

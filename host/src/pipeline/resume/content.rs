@@ -58,8 +58,7 @@ impl Content {
         if content.whole_lines < content.size && is_start(content.lines + 1) {
             content.starts.push(content.crc);
         }
-        content.next =
-            stream.into_bytes().bytes().next().transpose().map_err(read_fault).map_err(placed)?;
+        content.next = stream.bytes().next().transpose().map_err(read_fault).map_err(placed)?;
         Ok(content)
     }
 
