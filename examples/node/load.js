@@ -54,13 +54,19 @@ async function* pages(path) {
   }
 }
 
+/** The writer is dropped on return, so that nothing is on its way when a load is aborted. */
+async function stage(loader, config, name, path) {
+  using writer = loader.Writer.open(config, false, false);
+  for await (const page of pages(path)) writer.write(name, page);
+  return writer.prepare(name);
+}
+
 async function load(loader, config, path) {
   const name = `${Date.now()}-${crypto.getRandomValues(new Uint8Array(8)).toHex()}`;
-  using writer = loader.Writer.open(config, false, false);
   using committer = loader.Committer.open(config, undefined);
   try {
-    for await (const page of pages(path)) writer.write(name, page);
-    const { rows } = committer.commit(name, [writer.prepare(name)], undefined, []);
+    const part = await stage(loader, config, name, path);
+    const { rows } = committer.commit(name, [part], undefined, []);
     committer.settle();
     return rows;
   } catch (error) {

@@ -79,14 +79,22 @@ def pages(path: Path) -> Iterator[SimpleNamespace]:
             read += len(lines)
 
 
-def load(sink: Sink, config: str, path: Path) -> int:
-    name = f"{time.time_ns() // 1_000_000}-{secrets.token_hex(8)}"
+def stage(sink: Sink, config: str, name: str, path: Path) -> object:
+    """The writer is dropped on return, so that nothing is on its way when a load is aborted."""
     writer = sink.call("[static]writer.open", config, False, False)
-    committer = sink.call("[static]committer.open", config, None)
     try:
         for page in pages(path):
             sink.call("[method]writer.write", writer, name, page)
-        part = sink.call("[method]writer.prepare", writer, name)
+        return sink.call("[method]writer.prepare", writer, name)
+    finally:
+        writer.drop(sink.store)
+
+
+def load(sink: Sink, config: str, path: Path) -> int:
+    name = f"{time.time_ns() // 1_000_000}-{secrets.token_hex(8)}"
+    committer = sink.call("[static]committer.open", config, None)
+    try:
+        part = stage(sink, config, name, path)
         receipt = sink.call("[method]committer.commit", committer, name, [part], None, [])
         sink.call("[method]committer.settle", committer)
         return int(receipt.rows)
@@ -96,7 +104,6 @@ def load(sink: Sink, config: str, path: Path) -> int:
                 sink.call("[method]committer.abort", committer, name)
         raise
     finally:
-        writer.drop(sink.store)
         committer.drop(sink.store)
 
 

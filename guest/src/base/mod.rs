@@ -11,6 +11,6 @@ mod sql_type;
 pub use error::{Error, Kind, Place, Result, shorten};
 pub use ident::{Ident, TableName, literal};
 pub use load::LoadId;
-pub use platform::{Method, Platform, Request, Response, TransportError};
+pub use platform::{Method, Pending, Platform, Request, Response, TransportError};
 pub use secret::Secret;
 pub use sql_type::{SqlType, Structure, Zone};

@@ -7,11 +7,31 @@ use super::Secret;
 pub trait Platform {
     /// Sends once: no retry, and no redirect.
     fn send(&self, request: &Request<'_>) -> Result<Response, TransportError>;
+    /// As `send`, but it may return before the answer has come.
+    fn start(&self, request: &Request<'_>) -> Box<dyn Pending> {
+        Box::new(self.send(request))
+    }
     /// Since the Unix epoch.
     fn now(&self) -> Duration;
     fn sleep(&self, duration: Duration);
     /// Fit for keys.
     fn fill_random(&self, bytes: &mut [u8]);
+}
+
+/// A request that is on its way.
+pub trait Pending {
+    fn is_answered(&self) -> bool;
+    fn wait(self: Box<Self>) -> Result<Response, TransportError>;
+}
+
+impl Pending for Result<Response, TransportError> {
+    fn is_answered(&self) -> bool {
+        true
+    }
+
+    fn wait(self: Box<Self>) -> Self {
+        *self
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,9 +7,10 @@ use super::Report;
 use crate::base::{LoadId, Result, TableName};
 use crate::columns::Rows;
 use crate::config::{Config, Method};
-use crate::destination::{Destination, FEW_TABLES, Spool, fits_one_request, is_worth_pooling};
+use crate::destination::{
+    Courier, Destination, FEW_TABLES, Spool, fits_one_request, is_worth_pooling,
+};
 use crate::encode::json;
-use crate::encode::parquet::Encoder;
 use crate::part::{Staged, StagedFile};
 use crate::sql::{Layout, Pool, Source};
 
@@ -49,13 +50,13 @@ pub fn gather(
     tables: &mut BTreeMap<TableName, Staged>,
     report: &mut Report,
 ) -> Result<Vec<Source>> {
-    let (config, mut encoder, mut sources) = (&destination.config, Encoder::default(), Vec::new());
+    let (config, mut courier, mut sources) = (&destination.config, Courier::default(), Vec::new());
     let inline = fits_inline(config, tables);
     let inserts = inline || config.load.method == Method::Insert;
     report.method = Some(if inserts { Method::Insert } else { Method::Copy });
     (report.files, report.bytes_staged) = (0, 0);
     if !inline {
-        pool_inline(destination, load, &mut encoder, tables)?;
+        pool_inline(destination, load, &mut courier, tables)?;
     }
     let shared = pooled_files(tables);
     report.note_files(&shared);
@@ -84,7 +85,7 @@ pub fn gather(
             Source::Spool(destination.spool_table(load), spools)
         } else {
             if !pieces.is_empty() {
-                files.push(destination.upload(load, &mut encoder, &joined(&pieces))?);
+                files.push(courier.deliver(destination, load, &joined(&pieces))?);
             }
             report.note_files(&files);
             let (has_own, own) =
@@ -113,7 +114,7 @@ fn joined(pieces: &[Rows<'_>]) -> Rows<'static> {
 fn pool_inline(
     destination: &Destination,
     load: &LoadId,
-    encoder: &mut Encoder,
+    courier: &mut Courier,
     tables: &mut BTreeMap<TableName, Staged>,
 ) -> Result<()> {
     let small =
@@ -126,7 +127,7 @@ fn pool_inline(
         .filter(|(_, staged)| !staged.inline.is_empty())
         .map(|(table, staged)| ((table, joined(&std::mem::take(&mut staged.inline))), staged))
         .unzip();
-    let shares = destination.pool(load, encoder, &rows)?;
+    let shares = destination.pool(load, courier, &rows)?;
     owners.into_iter().zip(shares).for_each(|(staged, share)| staged.join(share));
     Ok(())
 }

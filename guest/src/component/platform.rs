@@ -5,11 +5,12 @@ use std::time::Duration;
 use wasip2::clocks::{monotonic_clock, wall_clock};
 use wasip2::http::outgoing_handler;
 use wasip2::http::types::{
-    self as wasi, ErrorCode, Fields, IncomingResponse, OutgoingBody, OutgoingRequest, Scheme,
+    self as wasi, ErrorCode, Fields, FutureIncomingResponse, IncomingResponse, OutgoingBody,
+    OutgoingRequest, Scheme,
 };
 use wasip2::io::streams::StreamError;
 
-use crate::base::{Method, Platform, Request, Response, TransportError};
+use crate::base::{Method, Pending, Platform, Request, Response, TransportError};
 
 /// Snowflake splits results into pieces far smaller than this.
 const MAX_REPLY_BYTES: usize = 256 << 20;
@@ -19,21 +20,14 @@ pub struct Wasi;
 
 impl Platform for Wasi {
     fn send(&self, request: &Request<'_>) -> Result<Response, TransportError> {
-        let malformed =
-            || TransportError::Refused("a URL or a header is not valid HTTP".to_owned());
-        let head = head(request).ok_or_else(malformed)?;
-        let body = head.body().expect("the body is taken once");
-        let pending = outgoing_handler::handle(head, None).map_err(classify)?;
-        // A server may answer before it has read the body, and a failure is the response's to tell.
-        if write(&body, request.body).is_ok() {
-            OutgoingBody::finish(body, None).ok();
-        } else {
-            drop(body);
+        self.start(request).wait()
+    }
+
+    fn start(&self, request: &Request<'_>) -> Box<dyn Pending> {
+        match dispatch(request) {
+            Ok(response) => Box::new(response),
+            Err(error) => Box::new(Err(error)),
         }
-        pending.subscribe().block();
-        let outcome =
-            pending.get().and_then(Result::ok).expect("the response is ready, and taken once");
-        read(&outcome.map_err(classify)?)
     }
 
     fn now(&self) -> Duration {
@@ -48,6 +42,31 @@ impl Platform for Wasi {
     fn fill_random(&self, bytes: &mut [u8]) {
         bytes.copy_from_slice(&wasip2::random::random::get_random_bytes(bytes.len() as u64));
     }
+}
+
+impl Pending for FutureIncomingResponse {
+    fn is_answered(&self) -> bool {
+        self.subscribe().ready()
+    }
+
+    fn wait(self: Box<Self>) -> Result<Response, TransportError> {
+        self.subscribe().block();
+        let outcome =
+            self.get().and_then(Result::ok).expect("the response is ready, and taken once");
+        read(&outcome.map_err(classify)?)
+    }
+}
+
+fn dispatch(request: &Request<'_>) -> Result<FutureIncomingResponse, TransportError> {
+    let malformed = || TransportError::Refused("a URL or a header is not valid HTTP".to_owned());
+    let head = head(request).ok_or_else(malformed)?;
+    let body = head.body().expect("the body is taken once");
+    let response = outgoing_handler::handle(head, None).map_err(classify)?;
+    // A server may answer before it has read the body, and a failure is the response's to tell.
+    if write(&body, request.body).is_ok() {
+        OutgoingBody::finish(body, None).ok();
+    }
+    Ok(response)
 }
 
 fn head(request: &Request<'_>) -> Option<OutgoingRequest> {

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod chain;
+mod courier;
 mod definitions;
 mod leftovers;
 mod listing;
@@ -20,6 +21,7 @@ use crate::config::{Config, Method};
 use crate::snowflake::{Client, Rows, Statement, is_missing, was_cut_off};
 use crate::stage::Stage;
 pub use catalog::Facts;
+pub use courier::Courier;
 pub use leftovers::{folder, new_load};
 pub use listing::{SHOWN_ROWS, Survey};
 pub use pool::{POOLED_BYTES, is_worth_pooling};

@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::{Destination, FEW_TABLES, Spool};
+use super::{Courier, Destination, FEW_TABLES, Spool};
 use crate::base::{LoadId, Result, TableName};
 use crate::columns::{Item, Lane, LaneKind, Rows};
 use crate::config::{Config, Method};
 use crate::encode::json;
-use crate::encode::parquet::Encoder;
 use crate::part::{Staged, StagedFile};
 use crate::sql::Pool;
 
@@ -26,7 +25,7 @@ impl Destination {
     pub fn pool(
         &self,
         load: &LoadId,
-        encoder: &mut Encoder,
+        courier: &mut Courier,
         mut tables: &[(&TableName, Rows<'_>)],
     ) -> Result<Vec<Staged>> {
         let mut shares = Vec::new();
@@ -40,7 +39,7 @@ impl Destination {
             (group, tables) = tables.split_at(fitting.count().max(1));
             shares.extend(match self.config.load.method {
                 Method::Insert => self.pool_in_work_table(load, group)?,
-                _ => self.pool_in_file(load, encoder, group)?,
+                _ => self.pool_in_file(load, courier, group)?,
             });
         }
         Ok(shares)
@@ -64,7 +63,7 @@ impl Destination {
     fn pool_in_file(
         &self,
         load: &LoadId,
-        encoder: &mut Encoder,
+        courier: &mut Courier,
         tables: &[(&TableName, Rows<'_>)],
     ) -> Result<Vec<Staged>> {
         let (mut tags, mut texts) = (Lane::new(LaneKind::Text), Lane::new(LaneKind::Text));
@@ -78,7 +77,7 @@ impl Destination {
         let count = tags.count();
         let lanes = [(Pool::TAG, tags), (Pool::ROW, texts)]
             .map(|(field, lane)| (field.to_owned(), Cow::Owned(lane)));
-        let file = self.upload(load, encoder, &Rows { count, lanes: lanes.into() })?;
+        let file = courier.deliver(self, load, &Rows { count, lanes: lanes.into() })?;
         let share = |(_, rows): &(_, Rows<'_>)| Staged {
             pooled: vec![StagedFile { rows: rows.count.into(), ..file.clone() }],
             ..Staged::default()

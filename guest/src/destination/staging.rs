@@ -8,7 +8,6 @@ use crate::base::{Error, Kind, LoadId, Result};
 use crate::columns::Rows;
 use crate::config::{Config, Method};
 use crate::encode::json::{self, Chunk};
-use crate::encode::parquet::Encoder;
 use crate::part::StagedFile;
 use crate::snowflake::{Once, Statement};
 use crate::sql::{SPOOL_COLUMNS, ddl, spool_insert};
@@ -106,20 +105,17 @@ impl Spool {
 }
 
 impl Destination {
-    pub fn upload(
-        &self,
-        load: &LoadId,
-        encoder: &mut Encoder,
-        rows: &Rows<'_>,
-    ) -> Result<StagedFile> {
-        let staged = self.upload_file(load, encoder.encode(rows)?, rows.count.into())?;
-        encoder.note_upload(self.stage()?.last_transfer());
+    pub fn upload_file(&self, load: &LoadId, file: &[u8], rows: u64) -> Result<StagedFile> {
+        let staged = self.name_file(file, rows);
+        self.stage()?.upload(&folder(load), &staged.name, file)?;
         Ok(staged)
     }
 
-    pub fn upload_file(&self, load: &LoadId, file: &[u8], rows: u64) -> Result<StagedFile> {
-        let name = format!("{}.parquet", self.random_name());
-        self.stage()?.upload(&folder(load), &name, file)?;
-        Ok(StagedFile { name, rows, bytes: file.len() as u64 })
+    pub(super) fn name_file(&self, file: &[u8], rows: u64) -> StagedFile {
+        StagedFile {
+            name: format!("{}.parquet", self.random_name()),
+            rows,
+            bytes: file.len() as u64,
+        }
     }
 }

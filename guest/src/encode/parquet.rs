@@ -27,7 +27,6 @@ use crate::columns::{Lane, LaneKind, Rows, control};
 /// Keeps its buffers from one file to the next, since fresh memory is slow to touch.
 #[derive(Default)]
 pub struct Encoder {
-    file: Vec<u8>,
     pages: Pages,
 }
 
@@ -40,29 +39,34 @@ struct Pages {
 
 impl Encoder {
     /// Says how long the last file took to send, which sets how hard the next is compressed.
-    pub fn note_upload(&mut self, took: std::time::Duration) {
-        self.pages.compressor.adapt_to_upload(self.file.len(), took);
+    pub fn note_upload(&mut self, bytes: usize, took: std::time::Duration) {
+        self.pages.compressor.adapt_to_upload(bytes, took);
     }
 
-    pub fn encode(&mut self, rows: &Rows<'_>) -> Result<&[u8]> {
+    /// Replaces what `file` holds.
+    pub fn encode(&mut self, rows: &Rows<'_>, file: &mut Vec<u8>) -> Result<()> {
         // A file needs a column, even if no row has a value.
         let filler =
             [(control::NONE.to_owned(), std::borrow::Cow::Owned(Lane::new(LaneKind::Null)))];
         let lanes = if rows.lanes.is_empty() { &filler[..] } else { &rows.lanes };
         let lanes: Vec<_> = lanes.iter().map(|(field, lane)| (field.as_str(), &**lane)).collect();
-        self.file.clear();
-        self.write(&lanes, rows.count)
-            .map_err(|cause| Error::failed(format!("cannot write Parquet: {cause}")))?;
-        Ok(&self.file)
+        file.clear();
+        self.write(file, &lanes, rows.count)
+            .map_err(|cause| Error::failed(format!("cannot write Parquet: {cause}")))
     }
 
-    fn write(&mut self, lanes: &[(&str, &Lane)], rows: u32) -> ParquetResult<()> {
+    fn write(
+        &mut self,
+        out: &mut Vec<u8>,
+        lanes: &[(&str, &Lane)],
+        rows: u32,
+    ) -> ParquetResult<()> {
         let fields = lanes.iter().map(|(field, lane)| column_type(field, lane, rows).map(Arc::new));
         let root = Type::group_type_builder("row")
             .with_fields(fields.collect::<Result<_, _>>()?)
             .build()?;
         let schema = Arc::new(SchemaDescriptor::new(Arc::new(root)));
-        let mut sink = TrackedWrite::new(&mut self.file);
+        let mut sink = TrackedWrite::new(out);
         sink.write_all(b"PAR1")?;
         let columns = lanes.iter().zip(schema.columns());
         let chunks =

@@ -9,7 +9,9 @@ use std::time::Duration;
 use flate2::read::MultiGzDecoder;
 use serde::de::DeserializeOwned;
 
-use crate::base::{Error, Kind, Platform, Request, Response, Result, Secret, TransportError};
+use crate::base::{
+    Error, Kind, Pending, Platform, Request, Response, Result, Secret, TransportError,
+};
 use crate::config::connection::{Origin, RetryPolicy, escape};
 
 pub const USER_AGENT: &str = concat!("snowsink/", env!("CARGO_PKG_VERSION"));
@@ -30,11 +32,21 @@ pub struct Exchange<'a> {
     pub in_doubt: bool,
     /// The host asked the call to give up.
     pub interrupted: bool,
+    /// The first attempt, if it was started ahead.
+    pub started: Option<Box<dyn Pending>>,
 }
 
 impl<'a> Exchange<'a> {
     pub fn new(platform: &'a dyn Platform, policy: RetryPolicy) -> Self {
-        Self { platform, policy, is_transient, sent: 0, in_doubt: false, interrupted: false }
+        Self {
+            platform,
+            policy,
+            is_transient,
+            sent: 0,
+            in_doubt: false,
+            interrupted: false,
+            started: None,
+        }
     }
 
     /// Returns the first response that is not transient, whatever its status. `build` makes each
@@ -45,10 +57,7 @@ impl<'a> Exchange<'a> {
     ) -> Result<Response> {
         let mut attempt = 1;
         loop {
-            let mut request = build(self.sent)?;
-            request.headers.push(header("user-agent", USER_AGENT));
-            let (origin, _) = Origin::split(request.url.expose())
-                .map_err(|fault| Error::failed(format!("an address cannot be called: {fault}")))?;
+            let (request, origin) = complete(build(self.sent)?)?;
             let host = origin.host();
             let (cause, asked_wait) = match self.follow(request, &origin) {
                 Ok(response) => {
@@ -87,12 +96,13 @@ impl<'a> Exchange<'a> {
 
     /// Follows redirects within `origin`. One that leaves it is returned, as credentials must stay.
     fn follow(
-        &self,
+        &mut self,
         mut request: Request<'_>,
         origin: &Origin,
     ) -> Result<Response, TransportError> {
         for _ in 0..MAX_REDIRECTS {
-            let response = self.platform.send(&request)?;
+            let response =
+                self.started.take().map_or_else(|| self.platform.send(&request), Pending::wait)?;
             let target = match (response.status, response.header("location")) {
                 (307 | 308, Some(path)) if path.starts_with('/') => format!("{origin}{path}"),
                 (307 | 308, Some(url)) if url.starts_with(&format!("{origin}/")) => url.to_owned(),
@@ -117,6 +127,18 @@ impl<'a> Exchange<'a> {
         let wait = text.parse().ok().map(Duration::from_secs).or_else(until_date)?;
         Some(wait.min(MAX_RETRY_AFTER))
     }
+}
+
+/// Makes the first attempt of an exchange that is to be carried on later.
+pub fn start(platform: &dyn Platform, request: Request<'_>) -> Result<Box<dyn Pending>> {
+    Ok(platform.start(&complete(request)?.0))
+}
+
+fn complete(mut request: Request<'_>) -> Result<(Request<'_>, Origin)> {
+    request.headers.push(header("user-agent", USER_AGENT));
+    let (origin, _) = Origin::split(request.url.expose())
+        .map_err(|fault| Error::failed(format!("an address cannot be called: {fault}")))?;
+    Ok((request, origin))
 }
 
 pub fn is_transient(response: &Response) -> bool {

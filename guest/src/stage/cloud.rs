@@ -1,5 +1,6 @@
 //! What differs between object stores, and the upload that they share.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use base64::Engine;
@@ -51,26 +52,49 @@ pub enum Outcome {
 const WORTH_REPEATING: [&str; 5] =
     ["RequestTimeout", "BadDigest", "IncompleteBody", "Md5Mismatch", "XAmzContentChecksumMismatch"];
 
+/// A file as it is to be stored.
+pub struct Parcel<'a> {
+    /// Escaped.
+    key: String,
+    body: Cow<'a, [u8]>,
+    described: Headers,
+}
+
+impl<'a> Parcel<'a> {
+    pub fn new(
+        cloud: &dyn Cloud,
+        key: &str,
+        body: Cow<'a, [u8]>,
+        metadata: Option<&Metadata>,
+    ) -> Self {
+        let key = key.split('/').map(escape).collect::<Vec<_>>().join("/");
+        Self { key, described: cloud.describe(&body, metadata), body }
+    }
+
+    pub fn into_owned(self) -> Parcel<'static> {
+        Parcel { key: self.key, body: self.body.into_owned().into(), described: self.described }
+    }
+
+    pub fn request(&self, cloud: &dyn Cloud, now: Duration) -> Request<'_> {
+        let mut headers = self.described.clone();
+        let url = cloud.sign(&self.key, self.body.len(), &mut headers, now);
+        Request { method: Method::Put, url, headers, body: &self.body }
+    }
+}
+
 pub fn put(
     platform: &dyn Platform,
     exchange: &mut Exchange,
     cloud: &mut dyn Cloud,
-    key: &str,
-    body: &[u8],
-    metadata: Option<&Metadata>,
+    parcel: &Parcel<'_>,
 ) -> Result<Outcome> {
-    let key = key.split('/').map(escape).collect::<Vec<_>>().join("/");
-    let described = cloud.describe(body, metadata);
+    let body = &parcel.body;
     exchange.is_transient = |response| {
         http::is_transient(response)
             || error_code(response).is_some_and(|code| WORTH_REPEATING.contains(&code))
     };
     let mut send = |cloud: &dyn Cloud| {
-        let response = exchange.send(|_| {
-            let mut headers = described.clone();
-            let url = cloud.sign(&key, body.len(), &mut headers, platform.now());
-            Ok(Request { method: Method::Put, url, headers, body })
-        });
+        let response = exchange.send(|_| Ok(parcel.request(cloud, platform.now())));
         response.inspect(|response| exchange.in_doubt |= response.is_success())
     };
     let mut response = send(cloud)?;

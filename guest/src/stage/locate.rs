@@ -5,13 +5,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::azure::Azure;
-use super::cloud::{self, Cloud, Outcome};
+use super::cloud::{Cloud, Parcel};
 use super::encrypt::{self, Material};
 use super::gcs::{self, Gcs};
 use super::s3::{self, S3};
 use crate::base::{Error, Platform, Result, Secret, literal};
 use crate::config::connection::{AzureCredential, ExternalStage, Origin, S3Keys, Store};
-use crate::http::{self, Exchange};
+use crate::http;
 use crate::snowflake::{Client, Statement};
 
 pub struct Target {
@@ -97,19 +97,18 @@ impl Target {
         })
     }
 
-    pub fn upload(
-        &mut self,
+    pub fn pack<'a>(
+        &self,
         platform: &dyn Platform,
-        exchange: &mut Exchange,
         name: &str,
-        file: &[u8],
-    ) -> Result<Outcome> {
-        let key = format!("{}{name}", self.prefix);
+        file: &'a [u8],
+    ) -> Result<Parcel<'a>> {
+        let (cloud, key) = (self.cloud.as_ref(), format!("{}{name}", self.prefix));
         if !self.is_internal {
-            return cloud::put(platform, exchange, self.cloud.as_mut(), &key, file, None);
+            return Ok(Parcel::new(cloud, &key, file.into(), None));
         }
         let (body, metadata) = encrypt::seal(platform, self.material.as_ref(), file)?;
-        cloud::put(platform, exchange, self.cloud.as_mut(), &key, &body, Some(&metadata))
+        Ok(Parcel::new(cloud, &key, body, Some(&metadata)))
     }
 }
 

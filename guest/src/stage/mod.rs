@@ -14,10 +14,12 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::time::Duration;
 
+use cloud::Parcel;
 use locate::Target;
 
-use crate::base::{Kind, Result};
+use crate::base::{Error, Kind, Pending, Result};
 use crate::config::connection::StageName;
+use crate::http;
 use crate::snowflake::{Client, Statement, is_missing};
 
 /// A PUT's reply does not say when its credentials expire. Snowflake's Kafka connector kept them
@@ -28,15 +30,37 @@ const TARGET_REUSE: Duration = Duration::from_secs(30 * 60);
 pub struct Stage {
     client: Rc<Client>,
     name: StageName,
-    last: RefCell<Option<Located>>,
+    last: RefCell<Option<Rc<Located>>>,
     reached_store: Cell<bool>,
-    last_transfer: Cell<Duration>,
 }
 
 struct Located {
     dir: String,
     until: Duration,
-    target: Target,
+    target: RefCell<Target>,
+}
+
+/// An upload whose first attempt is on its way.
+pub struct Started<'a> {
+    located: Rc<Located>,
+    parcel: Parcel<'a>,
+    answer: Box<dyn Pending>,
+    began: Duration,
+}
+
+impl Started<'_> {
+    pub fn into_owned(self) -> Started<'static> {
+        let Self { located, parcel, answer, began } = self;
+        Started { located, parcel: parcel.into_owned(), answer, began }
+    }
+
+    pub fn is_answered(&self) -> bool {
+        self.answer.is_answered()
+    }
+
+    pub fn wait_out(self) {
+        self.answer.wait().ok();
+    }
 }
 
 impl Stage {
@@ -47,22 +71,11 @@ impl Stage {
     }
 
     pub fn named(client: Rc<Client>, name: StageName) -> Self {
-        Self {
-            client,
-            name,
-            last: RefCell::default(),
-            reached_store: Cell::new(false),
-            last_transfer: Cell::default(),
-        }
+        Self { client, name, last: RefCell::default(), reached_store: Cell::new(false) }
     }
 
     pub fn name(&self) -> &StageName {
         &self.name
-    }
-
-    /// How long the last file took to encrypt and send, without asking Snowflake where to.
-    pub fn last_transfer(&self) -> Duration {
-        self.last_transfer.get()
     }
 
     /// False only if the last upload failed and certainly stored nothing.
@@ -72,37 +85,77 @@ impl Stage {
 
     /// Safe to repeat: it replaces a file of the same name. The store verifies a checksum.
     pub fn upload(&self, dir: &str, name: &str, bytes: &[u8]) -> Result<()> {
-        self.try_upload(dir, name, bytes)
-            .map_err(|error| error.during(format!("uploading {}/{dir}{name}", self.name)))
+        self.finish(dir, name, bytes, None).map(drop)
     }
 
-    fn try_upload(&self, dir: &str, name: &str, bytes: &[u8]) -> Result<()> {
-        self.reached_store.set(false);
+    pub fn start<'a>(&self, dir: &str, name: &str, bytes: &'a [u8]) -> Result<Started<'a>> {
+        self.try_start(dir, name, bytes).map_err(|error| self.while_uploading(dir, name, error))
+    }
+
+    /// As [`upload`](Self::upload), which may have been started. Says how long the file took to
+    /// encrypt and send, or zero if it was there before anyone waited for it.
+    pub fn finish<'a>(
+        &self,
+        dir: &str,
+        name: &str,
+        bytes: &'a [u8],
+        started: Option<Started<'a>>,
+    ) -> Result<Duration> {
+        self.try_finish(dir, name, bytes, started)
+            .map_err(|error| self.while_uploading(dir, name, error))
+    }
+
+    fn while_uploading(&self, dir: &str, name: &str, error: Error) -> Error {
+        error.during(format!("uploading {}/{dir}{name}", self.name))
+    }
+
+    fn try_start<'a>(&self, dir: &str, name: &str, bytes: &'a [u8]) -> Result<Started<'a>> {
         self.client.keep_alive()?;
-        let now = self.client.platform().now();
-        let mut known = self.last.take().filter(|last| last.dir == dir && now < last.until);
-        let mut renewals = 0;
+        let platform = self.client.platform();
+        let known = self.last.take().filter(|last| last.dir == dir && platform.now() < last.until);
+        let located = known.map_or_else(|| self.locate(dir, name).map(Rc::new), Ok)?;
+        let (target, began) = (located.target.borrow(), platform.now());
+        self.last.replace(target.cloud.serves_many_files().then(|| located.clone()));
+        let parcel = target.pack(platform, name, bytes)?;
+        let answer = http::start(platform, parcel.request(target.cloud.as_ref(), platform.now()))?;
+        drop(target);
+        Ok(Started { located, parcel, answer, began })
+    }
+
+    fn try_finish<'a>(
+        &self,
+        dir: &str,
+        name: &str,
+        bytes: &'a [u8],
+        mut started: Option<Started<'a>>,
+    ) -> Result<Duration> {
+        self.reached_store.set(false);
+        let (platform, mut renewals) = (self.client.platform(), 0);
         loop {
-            let mut located = match known.take() {
-                Some(located) => located,
-                None => self.locate(dir, name)?,
-            };
-            let (mut exchange, began) = (self.client.exchange(), self.client.platform().now());
-            let outcome = located.target.upload(self.client.platform(), &mut exchange, name, bytes);
-            self.last_transfer.set(self.client.platform().now().saturating_sub(began));
+            let Started { located, parcel, answer, began } =
+                started.take().map_or_else(|| self.try_start(dir, name, bytes), Ok)?;
+            let (mut exchange, was_answered) = (self.client.exchange(), answer.is_answered());
+            exchange.started = Some(answer);
+            let outcome = cloud::put(
+                platform,
+                &mut exchange,
+                located.target.borrow_mut().cloud.as_mut(),
+                &parcel,
+            );
+            if !matches!(outcome, Ok(cloud::Outcome::Stored)) {
+                self.last.take();
+            }
             self.reached_store.update(|earlier| earlier || exchange.in_doubt);
             match outcome? {
                 cloud::Outcome::Stored => {
-                    self.last.replace(
-                        Some(located).filter(|last| last.target.cloud.serves_many_files()),
-                    );
-                    return Ok(());
+                    let took = platform.now().saturating_sub(began);
+                    return Ok(if was_answered { Duration::ZERO } else { took });
                 }
                 // Credentials that were new a moment ago may expire during one slow upload, and
                 // stores refuse good ones now and then.
                 cloud::Outcome::Denied(_) if renewals < 2 => {
                     renewals += 1;
-                    self.client.platform().sleep(exchange.backoff(renewals));
+                    platform.sleep(exchange.backoff(renewals));
                 }
                 cloud::Outcome::Denied(error) if self.client.connection().external.is_some() => {
                     return Err(error.advise("check `bulk_load.url` and its `storage_options`"));
@@ -128,7 +181,7 @@ impl Stage {
             },
             (None, _) => ask()?,
         };
-        Ok(Located { dir: dir.to_owned(), until: now + TARGET_REUSE, target })
+        Ok(Located { dir: dir.to_owned(), until: now + TARGET_REUSE, target: target.into() })
     }
 
     /// A reference to `dir`, ready for SQL.

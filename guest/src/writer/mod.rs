@@ -7,8 +7,7 @@ mod tables;
 
 use crate::base::{Error, LoadId, Result};
 use crate::decode::{Body, Page, Pass, Schemas, Written};
-use crate::destination::Destination;
-use crate::encode::parquet::Encoder;
+use crate::destination::{Courier, Destination};
 use crate::part::Part;
 pub use any::AnyWriter;
 pub use files::FileWriter;
@@ -19,7 +18,7 @@ pub struct Writer {
     skip_bad: bool,
     dry_run: bool,
     tables: Option<OpenTables>,
-    encoder: Encoder,
+    courier: Courier,
     schemas: Schemas,
 }
 
@@ -47,7 +46,7 @@ impl Writer {
             skip_bad,
             dry_run,
             tables: None,
-            encoder: Encoder::default(),
+            courier: Courier::default(),
             schemas: Schemas::default(),
         })
     }
@@ -73,10 +72,11 @@ impl Writer {
         page: &Page,
         body: &Body,
     ) -> Result<Written> {
-        let Self { destination, encoder, dry_run, .. } = self;
+        let Self { destination, courier, dry_run, .. } = self;
         let tables = Self::begin(&mut self.tables, destination, load)?;
         tables.is_leading |= page.origin.sequence == 0;
-        let stager = &mut Stager { destination, encoder, dry_run: *dry_run };
+        courier.keep_to(load);
+        let stager = &mut Stager { destination, courier, dry_run: *dry_run };
         // What cannot be undone comes before the page, so that a call which fails can be repeated.
         tables.stage_full(stager)?;
 
@@ -103,11 +103,13 @@ impl Writer {
     }
 
     pub fn prepare(&mut self, load: &LoadId) -> Result<Vec<u8>> {
-        let Self { destination, encoder, dry_run, .. } = self;
+        let Self { destination, courier, dry_run, .. } = self;
         self.tables.take_if(|tables| tables.load != *load);
+        courier.keep_to(load);
         if let Some(tables) = &mut self.tables {
-            tables.stage_rest(&mut Stager { destination, encoder, dry_run: *dry_run })?;
+            tables.stage_rest(&mut Stager { destination, courier, dry_run: *dry_run })?;
         }
+        courier.confirm(destination)?;
         let tables = self.tables.take().map_or_default(OpenTables::into_staged);
         Part::new(&destination.config, load, *dry_run, tables).into_bytes()
     }

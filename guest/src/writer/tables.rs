@@ -8,10 +8,9 @@ use crate::columns::{Batch, Checkpoint};
 use crate::config::Method;
 use crate::decode::Tables;
 use crate::destination::{
-    Destination, POOLED_BYTES, Spool, Survey, fits_one_request, is_worth_pooling,
+    Courier, Destination, POOLED_BYTES, Spool, Survey, fits_one_request, is_worth_pooling,
 };
 use crate::encode::json;
-use crate::encode::parquet::Encoder;
 use crate::part::Staged;
 
 /// Rows are staged at about this size. Larger files would load no quicker, since Snowflake reads
@@ -28,7 +27,7 @@ const MAX_TABLES: usize = 10_000;
 
 pub struct Stager<'w> {
     pub destination: &'w Destination,
-    pub encoder: &'w mut Encoder,
+    pub courier: &'w mut Courier,
     pub dry_run: bool,
 }
 
@@ -158,7 +157,7 @@ impl OpenTables {
     }
 
     /// Stages the tables with few rows together, unless all of those fit one request.
-    fn pool_small(&mut self, Stager { destination, encoder, .. }: &mut Stager<'_>) -> Result<()> {
+    fn pool_small(&mut self, Stager { destination, courier, .. }: &mut Stager<'_>) -> Result<()> {
         let is_small = |table: &&mut OpenTable| {
             let rows = table.batch.rows();
             table.has_staged_nothing() && rows.count > 0 && json::size(&rows) <= POOLED_BYTES
@@ -169,7 +168,7 @@ impl OpenTables {
         let bytes = rows.iter().map(|(_, rows)| json::size(rows) as u64).sum();
         let config = &destination.config;
         if is_worth_pooling(config, small.len()) && !fits_one_request(config, count, bytes) {
-            let shares = destination.pool(&self.load, encoder, &rows)?;
+            let shares = destination.pool(&self.load, courier, &rows)?;
             for (table, share) in small.into_iter().zip(shares) {
                 table.staged.join(share);
                 table.batch.clear();
@@ -221,7 +220,7 @@ impl OpenTable {
 
     fn stage(
         &mut self,
-        Stager { destination, encoder, dry_run }: &mut Stager<'_>,
+        Stager { destination, courier, dry_run }: &mut Stager<'_>,
         load: &LoadId,
     ) -> Result<()> {
         let rows = self.batch.rows();
@@ -232,7 +231,7 @@ impl OpenTable {
                 .spool
                 .get_or_insert_with(|| Spool::new(destination))
                 .enqueue(&destination.config, &rows),
-            _ => self.staged.files.push(destination.upload(load, encoder, &rows)?),
+            _ => self.staged.files.push(courier.start(destination, load, &rows)?),
         }
         self.batch.clear();
         if let Some(spool) = &mut self.spool {

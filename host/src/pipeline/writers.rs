@@ -12,9 +12,9 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::Summary;
 use super::dead_letters::LetterFile;
 use super::desk::{Desk, Tally};
+use super::{Summary, new_load};
 use crate::config::Config;
 use crate::page::{Body, Error, ErrorKind, Page, Result};
 use crate::sandbox::{Activity, Sink, Writer, off_thread};
@@ -54,8 +54,6 @@ pub(super) struct Writers {
     failure: Option<(u64, Error)>,
     most: usize,
     most_computing: usize,
-    /// When patience was to end as the last page got a new writer. One wait may start several.
-    patience: Option<Instant>,
     page_bytes: u64,
     /// The size of the open load, known or seen so far.
     weight: u64,
@@ -84,7 +82,6 @@ impl Writers {
             most: workers.unwrap_or((2 * cores).min(MAX_DEFAULT_WORKERS)),
             most_computing: workers.unwrap_or(cores),
             page_bytes: config.input.page_bytes.0.clamp(1, 1 << 20),
-            patience: None,
             weight: 0,
             room: None,
             parts: Vec::new(),
@@ -105,7 +102,7 @@ impl Writers {
 
     /// Waits until another writer may start, and fewer than `most` are busy. Fails if a page has.
     async fn make_room(&mut self, most: usize, summary: &mut Summary) -> Result<()> {
-        let (mut activity, mut patience) = (self.desk.activity.subscribe(), self.patience.take());
+        let (mut activity, mut patience) = (self.desk.activity.subscribe(), None);
         loop {
             while let Some(done) = self.next().now_or_never() {
                 self.collect(done, summary);
@@ -117,14 +114,16 @@ impl Writers {
             let now = Instant::now();
             // A long load meets a slow upload by chance, so waits must make a third of all its time.
             let lacking = (computed / 2).saturating_sub(waited);
-            let end = now + lacking.clamp(LEAST_PATIENCE, MOST_PATIENCE);
+            // One extra writer covers the others' logins. More pay only where waits are long.
+            let is_first_extra = self.busy.len() <= self.most_computing;
+            let least = LEAST_PATIENCE * if is_first_extra { 1 } else { 3 };
+            let end = now + lacking.clamp(least, MOST_PATIENCE);
             patience = (waiting > 0).then(|| patience.unwrap_or(end));
             let is_patient = patience.is_some_and(|end| now < end);
             let needs_new = self.filling.is_empty() && self.fresh.is_empty();
             if self.has_room(if needs_new && is_patient { 0 } else { waiting })
                 && self.busy.len() < most
             {
-                self.patience = patience.filter(|_| needs_new);
                 return Ok(());
             }
             tokio::select! {
@@ -266,17 +265,19 @@ impl Writers {
         take(&mut self.parts).into_iter().map(Ok).chain(parts).collect()
     }
 
-    /// Gives up the open load, and waits until nothing more of it can be staged. A writer drops
-    /// what it holds when it gets a page of another.
+    /// Gives up the open load, and waits until nothing more of it can be staged. A writer that
+    /// prepares another load drops what it holds, and sees its uploads out.
     pub async fn forget(&mut self) {
+        self.prepared().await;
+        self.filling.append(&mut self.fresh);
+        self.start_preparing(&new_load());
         self.prepared().await;
         self.reset_measures();
         self.parts.clear();
-        self.fresh.append(&mut self.filling);
     }
 
     fn reset_measures(&mut self) {
-        (self.weight, self.patience) = (0, None);
+        self.weight = 0;
         self.desk.activity.send_modify(|all| (all.waited, all.computed) = Default::default());
     }
 
