@@ -102,11 +102,12 @@ def test_a_writer_that_meets_a_bad_record_sees_its_file_out(snowsink, standin, d
     assert (db.tables(), leftovers(standin)) == ([], [])
 
 
-def test_a_file_that_is_stuck_does_not_hold_up_an_interrupt(snowsink, standin, db):
-    upload = standin.inject(faults.Hold(), when=is_upload)
-    running = snowsink.start(None, "--workers", 1)
-    running.send(pages(5))
-    upload.wait()
+@pytest.mark.parametrize("tables", [1, 2])
+def test_files_that_are_stuck_do_not_hold_up_an_interrupt(snowsink, standin, db, tables):
+    uploads = standin.inject(faults.Hold(), when=is_upload, times=None)
+    files = [snowsink.file(f"{nth}/t{nth % tables}.jsonl", pages(3)) for nth in (0, 1)]
+    running = snowsink.start(*files, "--workers", 1, table=None)
+    until(lambda: uploads.hits == 2)
     running.process.send_signal(signal.SIGINT)
     running.wait(Exit.INTERRUPTED)
     assert db.tables() == []

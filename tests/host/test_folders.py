@@ -139,7 +139,7 @@ def test_replace_does_not_go_on_without_a_file_that_was_swapped(snowsink, standi
     pages = [{"id": n, "v": os.urandom(500).hex()} for n in range(8000)]
     for path in (snowsink.file("in/a.jsonl", pages), snowsink.file("in/b.jsonl", [{"id": -1}])):
         os.utime(path, (1, 1))
-    hold = standin.inject(faults.Hold(), when=lambda request: request.kind == "upload")
+    hold = standin.inject(faults.Hold(), when=lambda request: request.kind == "login")
     running = snowsink.start(folder, *SCOPE, "--workers", 1, mode="replace", config=SMALL_PAGES)
     hold.wait()
     snowsink.file("new.jsonl", [{"id": -2}]).rename(folder / "b.jsonl")

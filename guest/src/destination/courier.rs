@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::mem::take;
+use std::time::Duration;
 
 use super::Destination;
 use super::leftovers::folder;
@@ -13,6 +14,8 @@ use crate::stage::Started;
 
 /// An upload may take longer than its successor takes to make, even on a link that has room.
 const MOST_UNDER_WAY: usize = 2;
+/// A file is in memory three times over while it travels, so a larger one is seen out first.
+const OVERLAP_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct Courier {
@@ -29,6 +32,8 @@ struct Upload {
     file: Vec<u8>,
     /// Absent after a failure, when it must be sent anew.
     started: Option<Started<'static>>,
+    /// The caller has had to wait for a file while this one travelled.
+    has_held_up: bool,
 }
 
 impl Courier {
@@ -41,7 +46,10 @@ impl Courier {
         rows: &Rows<'_>,
     ) -> Result<StagedFile> {
         while self.unconfirmed.len() >= MOST_UNDER_WAY
-            || self.unconfirmed.front().is_some_and(Upload::is_over)
+            || self
+                .unconfirmed
+                .front()
+                .is_some_and(|last| last.is_over() || last.file.len() > OVERLAP_BYTES)
         {
             self.confirm_oldest(destination)?;
         }
@@ -49,7 +57,13 @@ impl Courier {
         self.encoder.encode(rows, &mut file)?;
         let (dir, staged) = (folder(load), destination.name_file(&file, rows.count.into()));
         let started = Some(destination.stage()?.start(&dir, &staged.name, &file)?.into_owned());
-        self.unconfirmed.push_back(Upload { dir, name: staged.name.clone(), file, started });
+        self.unconfirmed.push_back(Upload {
+            dir,
+            name: staged.name.clone(),
+            file,
+            started,
+            has_held_up: false,
+        });
         Ok(staged)
     }
 
@@ -59,9 +73,13 @@ impl Courier {
     }
 
     fn confirm_oldest(&mut self, destination: &Destination) -> Result<()> {
-        let Upload { dir, name, file, started } = &mut self.unconfirmed[0];
+        if !self.unconfirmed[0].is_over() {
+            self.unconfirmed.iter_mut().for_each(|upload| upload.has_held_up = true);
+        }
+        let Upload { dir, name, file, started, has_held_up } = &mut self.unconfirmed[0];
         let took = destination.stage()?.finish(dir, name, file, started.take())?;
-        self.encoder.note_upload(file.len(), took);
+        // A link that keeps up is quick enough, and nobody saw when its answer came.
+        self.encoder.note_upload(file.len(), if *has_held_up { took } else { Duration::ZERO });
         self.spare = take(file);
         self.unconfirmed.pop_front();
         Ok(())

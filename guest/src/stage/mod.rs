@@ -92,8 +92,8 @@ impl Stage {
         self.try_start(dir, name, bytes).map_err(|error| self.while_uploading(dir, name, error))
     }
 
-    /// As [`upload`](Self::upload), which may have been started. Says how long the file took to
-    /// encrypt and send, or zero if it was there before anyone waited for it.
+    /// As [`upload`](Self::upload), which may have been started. Says how long ago it was, without
+    /// the time of asking Snowflake where to.
     pub fn finish<'a>(
         &self,
         dir: &str,
@@ -134,7 +134,7 @@ impl Stage {
         loop {
             let Started { located, parcel, answer, began } =
                 started.take().map_or_else(|| self.try_start(dir, name, bytes), Ok)?;
-            let (mut exchange, was_answered) = (self.client.exchange(), answer.is_answered());
+            let mut exchange = self.client.exchange();
             exchange.started = Some(answer);
             let outcome = cloud::put(
                 platform,
@@ -147,10 +147,7 @@ impl Stage {
             }
             self.reached_store.update(|earlier| earlier || exchange.in_doubt);
             match outcome? {
-                cloud::Outcome::Stored => {
-                    let took = platform.now().saturating_sub(began);
-                    return Ok(if was_answered { Duration::ZERO } else { took });
-                }
+                cloud::Outcome::Stored => return Ok(platform.now().saturating_sub(began)),
                 // Credentials that were new a moment ago may expire during one slow upload, and
                 // stores refuse good ones now and then.
                 cloud::Outcome::Denied(_) if renewals < 2 => {

@@ -93,11 +93,13 @@ impl Writers {
     }
 
     /// Each writer costs a login and a file, so a small load gets few. Beyond one for each core,
-    /// another starts only while one waits for the network.
+    /// a new one starts only while one waits for the network.
     fn has_room(&self, waiting: usize) -> bool {
         let deserved =
             usize::try_from(1 + self.weight / (2 * self.page_bytes)).unwrap_or(usize::MAX);
-        self.busy.len() < self.most.min(deserved) && self.busy.len() < self.most_computing + waiting
+        let has_idle = !self.filling.is_empty() || !self.fresh.is_empty();
+        self.busy.len() < self.most.min(deserved)
+            && (has_idle || self.busy.len() < self.most_computing + waiting)
     }
 
     /// Waits until another writer may start, and fewer than `most` are busy. Fails if a page has.
@@ -120,10 +122,7 @@ impl Writers {
             let end = now + lacking.clamp(least, MOST_PATIENCE);
             patience = (waiting > 0).then(|| patience.unwrap_or(end));
             let is_patient = patience.is_some_and(|end| now < end);
-            let needs_new = self.filling.is_empty() && self.fresh.is_empty();
-            if self.has_room(if needs_new && is_patient { 0 } else { waiting })
-                && self.busy.len() < most
-            {
+            if self.has_room(if is_patient { 0 } else { waiting }) && self.busy.len() < most {
                 return Ok(());
             }
             tokio::select! {
@@ -265,13 +264,18 @@ impl Writers {
         take(&mut self.parts).into_iter().map(Ok).chain(parts).collect()
     }
 
-    /// Gives up the open load, and waits until nothing more of it can be staged. A writer that
-    /// prepares another load drops what it holds, and sees its uploads out.
+    /// Gives up the open load, and waits until nothing more of it can be staged.
     pub async fn forget(&mut self) {
         self.prepared().await;
-        self.filling.append(&mut self.fresh);
-        self.start_preparing(&new_load());
-        self.prepared().await;
+        let writers = self.filling.drain(..).chain(self.fresh.drain(..));
+        let give_up = |mut writer: Writer| {
+            off_thread(move || {
+                writer.give_up(&new_load());
+                writer
+            })
+        };
+        self.fresh = join_all(writers.map(give_up)).await;
+        self.fresh.retain(Writer::is_alive);
         self.reset_measures();
         self.parts.clear();
     }

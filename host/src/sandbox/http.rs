@@ -33,10 +33,12 @@ impl Call {
         Self { interrupt, ..Self::default() }
     }
 
-    /// Fails one request. Later ones pass, so that the sink can cancel what it started.
+    /// Fails the requests in flight, or else the next. Later ones pass, so that the sink can cancel
+    /// what it started.
     async fn interruption(&self) -> Failure {
+        let is_later = self.interrupt.is_cancelled();
         self.interrupt.cancelled().await;
-        if self.interrupted.swap(true, Ordering::Relaxed) {
+        if self.interrupted.swap(true, Ordering::Relaxed) && is_later {
             std::future::pending::<()>().await;
         }
         Failure::new(HttpError::InternalError(Some("interrupted".to_owned())), "interrupted")

@@ -103,6 +103,16 @@ impl Writer {
             .call(async |loader, store| loader.writer().call_prepare(store, handle, load).await)
     }
 
+    /// Drops what it holds and sees its uploads out, by preparing a load that it has no part in.
+    /// That needs no token, so it works when none can be had.
+    pub fn give_up(&mut self, other_load: &Load) {
+        let handle = self.handle;
+        let prepared = self.instance.enter(async |loader, store| {
+            loader.writer().call_prepare(store, handle, other_load).await
+        });
+        prepared.ok();
+    }
+
     pub fn close(self) {
         self.instance.close(self.handle);
     }
