@@ -31,7 +31,7 @@ pub fn check(input: &[u8]) {
 
 /// Each object is read by the keys of the one before it, and of itself.
 fn check_flat_objects(text: &str) {
-    let (text, mut objects) = (format!("{text}{:32}", ""), FlatObjects::default());
+    let (text, mut objects) = (format!("{text}{:40}", ""), FlatObjects::default());
     for start in text.match_indices('{').take(16).flat_map(|(start, _)| [start; 2]) {
         if let Some(end) = objects.end(&text, start) {
             let expected = Some(Token::Nested(&text[start..end.get()]));

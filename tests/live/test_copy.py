@@ -27,6 +27,21 @@ def test_put_is_served_to_our_client_id_and_copy_reads_our_parquet(snowsink, db)
     assert db.select() == [tuple(record.values()) for record in records]
 
 
+@pytest.mark.parametrize("scale", [0, 1, 5, 9])
+def test_copy_reads_numbers_of_each_width_that_we_write(snowsink, db, scale):
+    bounds = [0, 99, 100, 9999, 10**4, 10**6 - 1, 10**6, 10**9 - 1, 10**9, 2**31 - 1, 2**31, 2**32]
+    records = [
+        {"id": n} | {f"c{bound}": Decimal(sign * bound).scaleb(-scale) for bound in bounds}
+        for n, sign in enumerate([1, -1, 0])
+    ]
+    text = "".join(
+        "{" + ",".join(f'"{name}":{Decimal(value):f}' for name, value in record.items()) + "}\n"
+        for record in records
+    )
+    snowsink.load(text, method="copy")
+    assert db.select() == [tuple(record.values()) for record in records]
+
+
 def test_one_put_serves_many_files_and_a_field_that_one_lacks_reads_as_null(snowsink, db):
     # Enough for several files, of which only the last has the field.
     records = [{"id": n, "v": os.urandom(1 << 19).hex()} for n in range(40)] + [{"id": 40, "w": 1}]

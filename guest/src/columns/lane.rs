@@ -3,7 +3,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use crate::scan::number::{Decimal, POWERS};
-use crate::scan::wide::{push_array, push_prefixed};
+use crate::scan::wide::try_push;
 
 /// A form in which values are staged. SQL tries a column's lanes in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -75,6 +75,7 @@ impl LaneKind {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Item<'a> {
+    Mark,
     Bool(bool),
     Integer(i64),
     Decimal(Decimal),
@@ -90,7 +91,8 @@ pub struct Lane {
     count: u32,
     /// Of every value in a decimal lane.
     scale: u32,
-    /// A bit for each row that has a value here. It may end early, or run on with zeros.
+    /// A bit for each row that has a value here. It may end early, or run on with zeros. If it is
+    /// empty, the first `count` rows have the values: most lanes skip no row.
     #[serde(with = "base64_bytes")]
     present: Vec<u8>,
     #[serde(with = "base64_bytes")]
@@ -114,8 +116,14 @@ impl Lane {
         self.scale
     }
 
-    pub fn present(&self) -> &[u8] {
-        &self.present
+    /// A bit for each row that has a value here.
+    pub fn present(&self) -> Cow<'_, [u8]> {
+        if !self.present.is_empty() {
+            return Cow::Borrowed(&self.present);
+        }
+        let mut leading = vec![0xff; self.count as usize / 8];
+        leading.push((1 << (self.count % 8)) - 1);
+        Cow::Owned(leading)
     }
 
     pub fn data(&self) -> &[u8] {
@@ -124,47 +132,75 @@ impl Lane {
 
     /// Rows must be given in rising order.
     #[inline(always)]
-    pub fn mark(&mut self, row: u32) {
-        let (at, bit) = (row as usize / 8, 1 << (row % 8));
-        match self.present.get_mut(at) {
-            Some(byte) => *byte |= bit,
-            None => self.grow(at, bit),
-        }
-        self.count += 1;
-    }
-
-    #[cold]
-    fn grow(&mut self, at: usize, bit: u8) {
-        self.present.resize(at + at / 2 + 8, 0);
-        self.present[at] = bit;
-    }
-
-    #[inline(always)]
     pub fn push(&mut self, row: u32, item: Item<'_>) {
-        self.mark(row);
-        match item {
-            Item::Bool(_) if self.kind.is_mark() => {}
-            Item::Bool(value) => self.data.push(value.into()),
-            Item::Integer(value) => push_array(&mut self.data, value.to_le_bytes()),
-            Item::Float(value) => push_array(&mut self.data, value.to_le_bytes()),
-            Item::Text(bytes) => push_prefixed(&mut self.data, bytes),
-            Item::Decimal(Decimal { mantissa, scale }) => {
-                if scale > self.scale {
-                    self.rescale(scale);
-                }
-                let mantissa = mantissa * POWERS[(self.scale - scale) as usize] as i64;
-                push_array(&mut self.data, mantissa.to_le_bytes());
-            }
+        if !self.try_push(row, item) {
+            self.make_room_and_push(row, item);
         }
     }
 
-    #[cold]
-    fn rescale(&mut self, scale: u32) {
-        let factor = POWERS[(scale - self.scale) as usize] as i64;
-        for value in self.data.as_chunks_mut().0 {
-            *value = (i64::from_le_bytes(*value) * factor).to_le_bytes();
+    /// For a lane of marks.
+    #[inline(always)]
+    pub fn mark(&mut self, row: u32) {
+        self.push(row, Item::Mark);
+    }
+
+    /// Makes no call, and so fails where the lane needs more memory or another scale. The row must
+    /// then be pushed, or truncated.
+    #[inline(always)]
+    pub fn try_push(&mut self, row: u32, item: Item<'_>) -> bool {
+        if self.needs_bit(row) {
+            let Some(byte) = self.present.get_mut(row as usize / 8) else { return false };
+            *byte |= 1 << (row % 8);
         }
-        self.scale = scale;
+        let data = &mut self.data;
+        let is_pushed = match item {
+            Item::Mark => true,
+            Item::Bool(value) => try_push(data, [value.into()], &[]),
+            Item::Integer(value) => try_push(data, value.to_le_bytes(), &[]),
+            Item::Float(value) => try_push(data, value.to_le_bytes(), &[]),
+            Item::Text(bytes) => try_push(data, (bytes.len() as u32).to_le_bytes(), bytes),
+            Item::Decimal(Decimal { mantissa, scale }) => {
+                let factor = POWERS.get(self.scale.wrapping_sub(scale) as usize);
+                factor.is_some_and(|factor| {
+                    try_push(data, (mantissa * *factor as i64).to_le_bytes(), &[])
+                })
+            }
+        };
+        if is_pushed {
+            self.count += 1;
+        }
+        is_pushed
+    }
+
+    /// Whether a row has been skipped, now or earlier. It is one test, since it is made for each value.
+    #[inline(always)]
+    fn needs_bit(&self, row: u32) -> bool {
+        (row ^ self.count) as usize | self.present.len() != 0
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_room_and_push(&mut self, row: u32, item: Item<'_>) {
+        let at = row as usize / 8;
+        if self.needs_bit(row) && at >= self.present.len() {
+            self.present = self.present().into_owned();
+            self.present.resize(at + at / 2 + 8, 0);
+        }
+        match item {
+            Item::Mark => {}
+            Item::Text(bytes) => self.data.reserve(size_of::<u32>() + bytes.len()),
+            _ => self.data.reserve(size_of::<u64>()),
+        }
+        if let Item::Decimal(Decimal { scale, .. }) = item
+            && scale > self.scale
+        {
+            let factor = POWERS[(scale - self.scale) as usize] as i64;
+            for value in self.data.as_chunks_mut().0 {
+                *value = (i64::from_le_bytes(*value) * factor).to_le_bytes();
+            }
+            self.scale = scale;
+        }
+        assert!(self.try_push(row, item), "room has been made");
     }
 
     /// What [`Lane::truncate`] needs to come back to this point.
@@ -193,17 +229,16 @@ impl Lane {
     }
 
     pub fn cursor(&self) -> Cursor<'_> {
-        Cursor { kind: self.kind, scale: self.scale, present: &self.present, rest: &self.data }
+        Cursor { kind: self.kind, scale: self.scale, present: self.present(), rest: &self.data }
     }
 
     /// Each value with its row.
     pub fn items(&self) -> impl Iterator<Item = (u32, Item<'_>)> {
         let mut cursor = self.cursor();
-        let rows = self.present.iter().enumerate().filter(|(_, byte)| **byte != 0).flat_map(
-            |(at, byte)| {
-                (0..8).filter(move |bit| byte >> bit & 1 == 1).map(move |bit| at as u32 * 8 + bit)
-            },
-        );
+        let bytes = (0..).zip(self.present().into_owned()).filter(|(_, byte)| *byte != 0);
+        let rows = bytes.flat_map(|(at, byte): (u32, u8)| {
+            (0..8).filter(move |bit| byte >> bit & 1 == 1).map(move |bit| at * 8 + bit)
+        });
         rows.map_while(move |row| Some((row, cursor.at(row)?)))
     }
 }
@@ -212,7 +247,7 @@ impl Lane {
 pub struct Cursor<'a> {
     pub kind: LaneKind,
     scale: u32,
-    present: &'a [u8],
+    present: Cow<'a, [u8]>,
     rest: &'a [u8],
 }
 
@@ -224,7 +259,7 @@ impl<'a> Cursor<'a> {
             return None;
         }
         Some(match self.kind {
-            kind if kind.is_mark() => Item::Bool(true),
+            kind if kind.is_mark() => Item::Mark,
             kind if kind.is_text() => Item::Text(take_text(&mut self.rest)?),
             LaneKind::Bool => Item::Bool(*self.rest.split_off_first()? == 1),
             kind => {
@@ -257,8 +292,11 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
+    /// For a part, in which each lane has all its bits.
     pub fn into_owned(self) -> Rows<'static> {
-        let owned = |(field, lane): (String, Cow<'_, Lane>)| (field, Cow::Owned(lane.into_owned()));
+        let owned = |(field, lane): (String, Cow<'_, Lane>)| {
+            (field, Cow::Owned(Lane { present: lane.present().into_owned(), ..lane.into_owned() }))
+        };
         Rows { count: self.count, lanes: self.lanes.into_iter().map(owned).collect() }
     }
 
@@ -306,6 +344,26 @@ mod tests {
             after.iter().for_each(|row| put(&mut lane, *row));
             assert!(lane.items().map(|(row, _)| row).eq(given.iter().copied()), "{given:?}");
             assert!(lane.integers().eq(given.iter().map(|row| i64::from(*row))));
+        }
+    }
+
+    #[test]
+    fn rows_that_follow_on_keep_their_places_whatever_bits_the_lane_has() {
+        let mut undone = Lane::new(LaneKind::Integer);
+        undone.push(30, Item::Integer(30));
+        undone.truncate(20, (0, 0));
+        let mut lanes = vec![undone];
+        for count in [0, 3, 8] {
+            let mut lane = Lane::new(LaneKind::Integer);
+            (0..count).for_each(|row| lane.push(row, Item::Integer(0)));
+            let rows = Rows { count, lanes: vec![(String::new(), Cow::Owned(lane))] }.into_owned();
+            assert!(!rows.lanes[0].1.present.is_empty());
+            lanes.push(rows.lanes[0].1.clone().into_owned());
+        }
+        for mut lane in lanes {
+            let (count, given) = (lane.count(), [0, 1, 5, 40].map(|step| lane.count() + step));
+            given.iter().for_each(|row| lane.push(*row, Item::Integer(0)));
+            assert!(lane.items().map(|(row, _)| row).eq((0..count).chain(given)));
         }
     }
 }

@@ -4,6 +4,7 @@ use super::Pass;
 use crate::base::{Error, Result};
 use crate::columns::{Batch, Cell, FieldId, Slot};
 use crate::scan::json::{Lead, Scanner, scalar};
+use crate::scan::wide::slice;
 
 pub fn decode(text: &str, pass: &mut Pass<'_>, batch: &mut Batch) -> Result<()> {
     pass.begin_page(batch, false, None);
@@ -86,7 +87,7 @@ fn put_usual(
 ) -> Option<usize> {
     if text.as_bytes().get(at) == Some(&b'{') {
         let end = slot.objects().end(text, at)?.get();
-        let cell = Cell::Json(&text[at..end]);
+        let cell = Cell::Json(slice(text, at, end));
         return (as_it_is(&slot, cell) && slot.put_usual(cell)).then_some(end);
     }
     scalar(

@@ -76,7 +76,7 @@ fn compact(json: &[u8], out: &mut Vec<u8>) {
         at += 1;
         if byte == b'"' {
             loop {
-                at = crate::scan::wide::find_string_stop(json, at) + 1;
+                at = crate::scan::wide::find_string_stop(json, at).0 + 1;
                 if json[at - 1] == b'"' {
                     break;
                 }

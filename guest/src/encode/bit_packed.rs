@@ -1,5 +1,7 @@
 //! Parquet's bit-packed runs, which hold definition levels and a dictionary's indexes.
 
+use std::array::from_fn;
+
 use crate::scan::wide::push_array;
 
 /// A run of this many groups of eight has a header of one byte.
@@ -10,8 +12,7 @@ fn header(groups: usize) -> u8 {
 }
 
 /// Definition levels of one bit, which are the presence bitmap cut into bit-packed runs.
-pub fn write_presence(out: &mut Vec<u8>, present: &[u8], rows: u32) {
-    let mut bitmap = present.to_vec();
+pub fn write_presence(out: &mut Vec<u8>, mut bitmap: Vec<u8>, rows: u32) {
     bitmap.resize(rows.div_ceil(8) as usize, 0);
     let length = bitmap.len() + bitmap.len().div_ceil(RUN_GROUPS);
     out.extend_from_slice(&(length as u32).to_le_bytes());
@@ -25,17 +26,17 @@ pub fn write_indexes(out: &mut Vec<u8>, indexes: &[u16], distinct: usize) {
     let width = distinct.max(2).next_power_of_two().ilog2() as usize;
     out.push(width as u8);
     for run in indexes.chunks(RUN_GROUPS * 8) {
-        let groups = run.len().div_ceil(8);
-        out.push(header(groups));
-        let (mut bits, mut held, end) = (0_u64, 0, out.len() + groups * width);
-        for index in run {
-            (bits, held) = (bits | u64::from(*index) << held, held + width);
-            if held >= 32 {
-                push_array(out, (bits as u32).to_le_bytes());
-                (bits, held) = (bits >> 32, held - 32);
-            }
+        let (groups, rest) = run.as_chunks::<8>();
+        let last = (!rest.is_empty()).then(|| from_fn(|at| rest.get(at).copied().unwrap_or(0)));
+        out.push(header(run.len().div_ceil(8)));
+        for group in groups.iter().chain(&last) {
+            let [low, high] = [0, 4].map(|first| {
+                (0..4).fold(0, |bits, at| bits | u64::from(group[first + at]) << (at * width))
+            });
+            let end = out.len() + width;
+            push_array(out, (low | high << (4 * width)).to_le_bytes());
+            push_array(out, (high >> (64 - 4 * width)).to_le_bytes());
+            out.truncate(end);
         }
-        out.extend(bits.to_le_bytes());
-        out.resize(end, 0);
     }
 }

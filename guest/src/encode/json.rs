@@ -88,6 +88,7 @@ pub(super) fn begin_member(object: &mut String, key: &str) {
 #[inline(always)]
 fn write_item(out: &mut String, item: Item<'_>) {
     let quoted = match item {
+        Item::Mark => return Cell::Bool(true).spell(out),
         Item::Bool(value) => return Cell::Bool(value).spell(out),
         Item::Integer(value) => return Number::Integer(value).write(out),
         Item::Text(bytes) if let Some(text) = as_str(bytes) => return write_string(out, text),

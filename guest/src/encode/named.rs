@@ -123,6 +123,7 @@ fn write_value(
         (Item::Float(value), _) if *ty == S::Variant && !value.is_finite() => {
             return Err("is NaN or infinite, which streaming cannot put in a VARIANT");
         }
+        (Item::Mark, _) => Cell::Bool(true),
         (Item::Bool(value), _) => Cell::Bool(value),
         (Item::Integer(value), _) => Cell::Number(Number::Integer(value)),
         (Item::Decimal(decimal), _) => Cell::Number(Number::Decimal(decimal.trimmed())),

@@ -1,8 +1,10 @@
 //! Compresses Parquet pages as hard as the network makes worthwhile.
 
 use std::io;
+use std::mem::take;
 use std::time::Duration;
 
+use bytes::Bytes;
 use parquet::basic::{Compression, ZstdLevel};
 
 use super::compression::ZSTD_LEVEL;
@@ -44,7 +46,7 @@ pub struct Compressor {
     trust: u8,
     snappy: snap::raw::Encoder,
     zstd: zrip::CompressContext,
-    output: Vec<u8>,
+    output: Bytes,
 }
 
 impl Default for Compressor {
@@ -53,7 +55,7 @@ impl Default for Compressor {
             trust: 1,
             snappy: snap::raw::Encoder::new(),
             zstd: zrip::CompressContext::new(ZSTD_LEVEL).expect("the level exists"),
-            output: Vec::new(),
+            output: Bytes::new(),
         }
     }
 }
@@ -86,21 +88,25 @@ impl Compressor {
         })
     }
 
-    pub fn compress<'a>(&'a mut self, codec: Codec, bytes: &'a [u8]) -> io::Result<&'a [u8]> {
+    /// The result shares a buffer, which the next call reuses if the result is gone by then.
+    pub fn compress(&mut self, codec: Codec, bytes: &[u8]) -> io::Result<Bytes> {
         let room = snap::raw::max_compress_len(bytes.len()).max(zrip::compress_bound(bytes.len()));
-        if codec != Codec::None && self.output.len() < room {
-            self.output.resize(room, 0);
-        }
+        let mut output = take(&mut self.output).try_into_mut().unwrap_or_default();
+        output.resize(output.len().max(room), 0);
         let length = match codec {
-            Codec::None => return Ok(bytes),
-            Codec::Snappy => self.snappy.compress(bytes, &mut self.output)?,
+            Codec::None => {
+                output[..bytes.len()].copy_from_slice(bytes);
+                bytes.len()
+            }
+            Codec::Snappy => self.snappy.compress(bytes, &mut output)?,
             Codec::Zstd | Codec::Huffman => {
                 let level = if codec == Codec::Zstd { ZSTD_LEVEL } else { HUFFMAN_LEVEL };
                 self.zstd.set_level(level).expect("the level exists");
-                self.zstd.compress_into(bytes, &mut self.output).map_err(io::Error::other)?
+                self.zstd.compress_into(bytes, &mut output).map_err(io::Error::other)?
             }
         };
-        Ok(&self.output[..length])
+        self.output = output.freeze();
+        Ok(self.output.slice(..length))
     }
 }
 

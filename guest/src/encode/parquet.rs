@@ -7,8 +7,6 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use bytes::Bytes;
-
 use parquet::basic::{Encoding, LogicalType, Repetition, Type as Physical};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::errors::Result as ParquetResult;
@@ -20,9 +18,10 @@ use parquet::schema::types::{ColumnDescPtr, SchemaDescriptor, Type};
 
 use super::bit_packed::{write_indexes, write_presence};
 use super::dictionary::Dictionary;
-use super::page_codec::{Codec, Compressor};
+use super::page_codec::Compressor;
 use crate::base::{Error, Result};
 use crate::columns::{Lane, LaneKind, Rows, control};
+use crate::scan::number::POWERS;
 
 /// Keeps its buffers from one file to the next, since fresh memory is slow to touch.
 #[derive(Default)]
@@ -85,32 +84,47 @@ impl Encoder {
 }
 
 fn column_type(field: &str, lane: &Lane, rows: u32) -> ParquetResult<Type> {
-    let narrow = |bound: i64| {
-        lane.integers().fold(true, |all, value| all & (-bound..=bound).contains(&value))
+    let (physical, precision) = match lane.kind() {
+        kind if kind.is_text() => (Physical::BYTE_ARRAY, None),
+        LaneKind::Bool | LaneKind::Null | LaneKind::Unchanged => (Physical::BOOLEAN, None),
+        LaneKind::Float => (Physical::DOUBLE, None),
+        kind => match (largest(lane).max(POWERS[lane.scale() as usize] as u32 - 1), kind) {
+            // Each byte less is one that is not hashed, encrypted and sent.
+            (..100, _) => (Physical::FIXED_LEN_BYTE_ARRAY, Some(2)),
+            (..10_000, _) => (Physical::FIXED_LEN_BYTE_ARRAY, Some(4)),
+            (..1_000_000, _) => (Physical::FIXED_LEN_BYTE_ARRAY, Some(6)),
+            (..1_000_000_000, LaneKind::Decimal) => (Physical::INT32, Some(9)),
+            (_, LaneKind::Decimal) => (Physical::INT64, Some(18)),
+            (..=0x7fff_ffff, _) => (Physical::INT32, None),
+            _ => (Physical::INT64, None),
+        },
     };
-    let decimal = |precision| Some(LogicalType::decimal(lane.scale() as i32, precision));
-    let (physical, logical, precision) = match lane.kind() {
-        kind if kind.is_text() => (Physical::BYTE_ARRAY, Some(LogicalType::String), None),
-        LaneKind::Bool | LaneKind::Null | LaneKind::Unchanged => (Physical::BOOLEAN, None, None),
-        LaneKind::Float => (Physical::DOUBLE, None, None),
-        LaneKind::Decimal if narrow(999_999_999) => (Physical::INT32, decimal(9), Some(9)),
-        LaneKind::Decimal => (Physical::INT64, decimal(18), Some(18)),
-        _ if narrow(i32::MAX.into()) => (Physical::INT32, None, None),
-        _ => (Physical::INT64, None, None),
-    };
-    let builder = Type::primitive_type_builder(field, physical)
-        .with_repetition(if lane.count() == rows {
+    let builder =
+        Type::primitive_type_builder(field, physical).with_repetition(if lane.count() == rows {
             Repetition::REQUIRED
         } else {
             Repetition::OPTIONAL
-        })
-        .with_logical_type(logical);
-    match precision {
-        Some(precision) => {
-            builder.with_precision(precision).with_scale(lane.scale() as i32).build()
-        }
-        None => builder.build(),
-    }
+        });
+    let Some(precision) = precision else {
+        return builder
+            .with_logical_type(lane.kind().is_text().then_some(LogicalType::String))
+            .build();
+    };
+    let scale = lane.scale() as i32;
+    builder
+        .with_length(if physical == Physical::FIXED_LEN_BYTE_ARRAY { precision / 2 } else { -1 })
+        .with_logical_type(Some(LogicalType::decimal(scale, precision)))
+        .with_precision(precision)
+        .with_scale(scale)
+        .build()
+}
+
+/// Of the magnitudes, up to `u32::MAX`. WebAssembly's vectors have no maximum for 64 bits.
+fn largest(lane: &Lane) -> u32 {
+    let magnitudes = lane.integers().map(i64::unsigned_abs);
+    let (bits, low) =
+        magnitudes.fold((0, 0), |(bits, low), each| (bits | each, low.max(each as u32)));
+    if bits >> 32 == 0 { low } else { u32::MAX }
 }
 
 impl Pages {
@@ -124,7 +138,7 @@ impl Pages {
         let mut plain = std::mem::take(&mut self.plain);
         plain.clear();
         if column.max_def_level() > 0 {
-            write_presence(&mut plain, lane.present(), rows);
+            write_presence(&mut plain, lane.present().into_owned(), rows);
         }
         let dictionary =
             lane.kind().is_text().then(|| Dictionary::of(lane, &mut self.indexes)).flatten();
@@ -134,12 +148,12 @@ impl Pages {
             {
                 lane.data()
             }
-            (_, physical) => {
+            _ => {
                 match &dictionary {
                     Some(dictionary) => {
                         write_indexes(&mut plain, &self.indexes, dictionary.distinct)
                     }
-                    None => write_plain(&mut plain, lane, physical),
+                    None => write_plain(&mut plain, lane, column),
                 }
                 &plain
             }
@@ -150,7 +164,7 @@ impl Pages {
 
         let (mut writer, mut written) = (SerializedPageWriter::new(sink), Vec::new());
         if let Some(Dictionary { entries, distinct }) = &dictionary {
-            let (buf, num_values) = (self.body(entries, codec)?, *distinct as u32);
+            let (buf, num_values) = (self.compressor.compress(codec, entries)?, *distinct as u32);
             let page = Page::DictionaryPage {
                 buf,
                 num_values,
@@ -162,7 +176,7 @@ impl Pages {
         let encoding =
             if dictionary.is_some() { Encoding::PLAIN_DICTIONARY } else { Encoding::PLAIN };
         let page = Page::DataPage {
-            buf: self.body(values, codec)?,
+            buf: self.compressor.compress(codec, values)?,
             num_values: rows,
             encoding,
             def_level_encoding: Encoding::RLE,
@@ -183,14 +197,10 @@ impl Pages {
             .set_data_page_offset(written[written.len() - 1].offset as i64)
             .build()
     }
-
-    fn body(&mut self, page: &[u8], codec: Codec) -> ParquetResult<Bytes> {
-        Ok(Bytes::copy_from_slice(self.compressor.compress(codec, page)?))
-    }
 }
 
-fn write_plain(out: &mut Vec<u8>, lane: &Lane, physical: Physical) {
-    match physical {
+fn write_plain(out: &mut Vec<u8>, lane: &Lane, column: &ColumnDescPtr) {
+    match column.physical_type() {
         Physical::BOOLEAN if lane.kind().is_mark() => {
             out.resize(out.len() + lane.count().div_ceil(8) as usize, 0xff)
         }
@@ -201,13 +211,20 @@ fn write_plain(out: &mut Vec<u8>, lane: &Lane, physical: Physical) {
                     .map(|bits| bits.iter().rev().fold(0, |byte, bit| byte << 1 | bit)),
             );
         }
-        Physical::INT32 => {
-            let start = out.len();
-            out.resize(start + lane.data().len() / 2, 0);
-            for (narrow, value) in out[start..].as_chunks_mut().0.iter_mut().zip(lane.integers()) {
-                *narrow = (value as i32).to_le_bytes();
-            }
-        }
+        Physical::INT32 => write_each(out, lane, |value| (value as i32).to_le_bytes()),
+        Physical::FIXED_LEN_BYTE_ARRAY => match column.type_length() {
+            1 => write_each(out, lane, |value| [value as u8]),
+            2 => write_each(out, lane, |value| (value as i16).to_be_bytes()),
+            _ => write_each(out, lane, |value| [16, 8, 0].map(|shift| (value >> shift) as u8)),
+        },
         _ => out.extend_from_slice(lane.data()),
+    }
+}
+
+fn write_each<const N: usize>(out: &mut Vec<u8>, lane: &Lane, narrow: impl Fn(i64) -> [u8; N]) {
+    let start = out.len();
+    out.resize(start + N * lane.count() as usize, 0);
+    for (bytes, value) in out[start..].as_chunks_mut().0.iter_mut().zip(lane.integers()) {
+        *bytes = narrow(value);
     }
 }

@@ -5,6 +5,7 @@ use jiff::civil::{Date, Time};
 
 use super::number::POWERS;
 use super::time::Moment;
+use super::wide::word;
 
 const MAX_OFFSET_MINUTES: i32 = 18 * 60;
 
@@ -33,15 +34,13 @@ pub struct Clock {
 impl Iso {
     #[inline(always)]
     pub fn parse(text: &str) -> Option<Self> {
-        let (&[c1, c2, y1, y2, b'-', m1, m2, b'-', d1, d2], rest) =
-            text.as_bytes().split_first_chunk()?
-        else {
+        let (&[c1, c2, ref date @ ..], rest) = text.as_bytes().split_first_chunk::<10>()?;
+        let [year, month, day] = three_pairs(u64::from_le_bytes(*date), b'-')?;
+        let year = i16::from(pair(c1, c2)?) * 100 + i16::from(year);
+        let date @ (1.., ..) = (year, month, day) else { return None };
+        let (1..=12, 1..) = (month, day) else { return None };
+        if day > 28 && day > days_in_month(year, month) {
             return None;
-        };
-        let year = i16::from(pair(c1, c2)?) * 100 + i16::from(pair(y1, y2)?);
-        let date @ (1.., month, day) = (year, pair(m1, m2)?, pair(d1, d2)?) else { return None };
-        if !matches!((month, day), (1..=12, 1..=28)) {
-            Date::new(year, month, day).ok()?;
         }
         match rest {
             [] => Some(Self { date, clock: None, offset: None, is_usual: true }),
@@ -65,11 +64,18 @@ impl Clock {
     /// Reads `HH:MM[:SS[.fraction]]`. Also returns what follows, and whether the spelling is usual.
     #[inline(always)]
     pub fn scan(bytes: &[u8]) -> Option<(Self, &[u8], bool)> {
-        let [h1, h2, b':', m1, m2, rest @ ..] = bytes else { return None };
-        let (hour @ ..24, minute @ ..60) = (pair(*h1, *h2)?, pair(*m1, *m2)?) else { return None };
-        let mut clock = Self { hour, minute, second: 0, nanoseconds: 0, digits: 0 };
-        let [b':', s1, s2, rest @ ..] = rest else { return Some((clock, rest, false)) };
-        clock.second = pair(*s1, *s2).filter(|second| *second < 60)?;
+        let (spelled, has_seconds) = (word(bytes, 0), bytes.get(5) == Some(&b':'));
+        let on_the_minute = spelled << 24 >> 24 | u64::from_le_bytes(*b"\0\0\0\0\0:00");
+        let [hour @ ..24, minute @ ..60, second @ ..60] =
+            three_pairs(if has_seconds { spelled } else { on_the_minute }, b':')?
+        else {
+            return None;
+        };
+        let mut clock = Self { hour, minute, second, nanoseconds: 0, digits: 0 };
+        if !has_seconds {
+            return Some((clock, &bytes[5..], false));
+        }
+        let rest = &bytes[8..];
         let [b'.', fraction @ ..] = rest else { return Some((clock, rest, true)) };
         let mut rest = fraction;
         while let [digit @ b'0'..=b'9', after @ ..] = rest {
@@ -87,6 +93,31 @@ impl Clock {
     pub fn time(self) -> Time {
         Time::constant(self.hour, self.minute, self.second, self.nanoseconds as i32)
     }
+}
+
+/// The library's would be a call.
+#[inline(always)]
+fn days_in_month(year: i16, month: i8) -> i8 {
+    match month {
+        2 => 28 + i8::from(year % 4 == 0 && (year % 100 != 0 || year % 400 == 0)),
+        4 | 6 | 9 | 11 => 30,
+        _ => 31,
+    }
+}
+
+/// The numbers in eight bytes such as `12:34:56`.
+#[inline(always)]
+fn three_pairs(spelled: u64, separator: u8) -> Option<[i8; 3]> {
+    let each = |digit, between| {
+        u64::from_le_bytes([digit, digit, between, digit, digit, between, digit, digit])
+    };
+    let digits = spelled ^ each(b'0', separator);
+    // Anything else sets the top bit of its byte, before the addition or after it.
+    if (digits | digits.wrapping_add(each(0x7f - 9, 0x7f))) & each(0x80, 0x80) != 0 {
+        return None;
+    }
+    let pairs = digits * 10 + (digits >> 8);
+    Some([pairs as i8, (pairs >> 24) as i8, (pairs >> 48) as i8])
 }
 
 #[inline(always)]
@@ -114,4 +145,35 @@ pub fn offset(bytes: &[u8]) -> Option<(Option<i32>, bool)> {
     let total = i32::from(hours) * 60 + i32::from(minutes);
     let valid = matches!(sign, b'+' | b'-') && minutes < 60 && total <= MAX_OFFSET_MINUTES;
     valid.then_some((Some(if sign == b'-' { -total } else { total }), usual))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_days_of_the_calendar_are_dates() {
+        for year in [1900, 2000, 2023, 2024] {
+            for (month, day) in (0..14).flat_map(|month| (0..33).map(move |day| (month, day))) {
+                let read = Iso::parse(&format!("{year}-{month:02}-{day:02}"));
+                assert_eq!(read.map(|iso| iso.moment().date), Date::new(year, month, day).ok());
+            }
+        }
+    }
+
+    #[test]
+    fn no_other_character_passes_for_a_digit_or_a_separator() {
+        for valid in ["2024-01-01T10:10:10", "2024-01-01T10:10"] {
+            for (at, wrong) in (0..valid.len()).flat_map(|at| ('\0'..'ÿ').map(move |c| (at, c))) {
+                let text = format!("{}{wrong}{}", &valid[..at], &valid[at + 1..]);
+                let is_alike = match valid.as_bytes()[at] {
+                    b'0'..=b'9' => wrong.is_ascii_digit(),
+                    b'T' => "Tt ".contains(wrong),
+                    // In place of the last colon, a sign starts an offset.
+                    own => wrong == char::from(own) || at == 16 && "+-".contains(wrong),
+                };
+                assert!(is_alike || Iso::parse(&text).is_none(), "{text:?}");
+            }
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! Reads JSON, numbers and times from text, without changing a digit.
 
+mod digit_run;
 pub mod digits;
 pub mod iso;
 pub mod json;

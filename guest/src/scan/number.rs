@@ -2,7 +2,8 @@
 
 use std::fmt::NumBuffer;
 
-use super::wide::{push_str, word};
+use super::digit_run::{Run, leading_digits};
+use super::wide::{push_str, word, words};
 
 pub const POWERS: [u64; 20] = {
     let mut powers = [1; 20];
@@ -59,44 +60,61 @@ impl Decimal {
 }
 
 impl<'a> Number<'a> {
+    /// [`Number::scan_short`] reads no word that starts so far on.
+    pub const SHORT_BYTES: usize = 32;
+
     /// Reads the JSON number at `start`, and returns where it ends.
     #[inline(always)]
     pub fn scan(text: &'a str, start: usize) -> Option<(Self, usize)> {
-        let bytes = text.as_bytes();
-        let negative = bytes.get(start) == Some(&b'-');
-        let first = start + usize::from(negative);
-        let (mut magnitude, point) = digits(bytes, first, 0);
-        if point == first || (bytes[first] == b'0' && point > first + 1) {
+        let rest = text.as_bytes().get(start..)?;
+        match Self::scan_short(words(rest)) {
+            Some((number, length)) => Some((number, start + length)),
+            None => numeral_length(rest)
+                .map(|length| (Self::Numeral(&text[start..start + length]), start + length)),
+        }
+    }
+
+    /// Reads an integer or a decimal, and gives its length. `word_at` gives the eight bytes at an
+    /// offset.
+    #[inline(always)]
+    pub fn scan_short(word_at: impl Fn(usize) -> u64 + Copy) -> Option<(Self, usize)> {
+        let negative = word_at(0) as u8 == b'-';
+        let signed = |magnitude: u64| {
+            let magnitude = magnitude as i64;
+            (magnitude >= i64::from(negative)).then_some(if negative {
+                -magnitude
+            } else {
+                magnitude
+            })
+        };
+        let whole = Run::scan(word_at, negative.into(), 0)?;
+        if whole.value < LEAST[whole.digits % LEAST.len()] {
             return None;
         }
-        let (mut end, mut scale) = (point, 0);
-        if bytes.get(point) == Some(&b'.') {
-            (magnitude, end) = digits(bytes, point + 1, magnitude);
-            scale = end - point - 1;
-            if scale == 0 {
-                return None;
-            }
+        let point = usize::from(negative) + whole.digits;
+        if whole.next != b'.' {
+            let integer = signed(whole.value).filter(|_| whole.next | 0x20 != b'e')?;
+            return Some((Self::Integer(integer), point));
         }
-        if matches!(bytes.get(end), Some(b'e' | b'E')) {
-            let exponent = end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-')));
-            end = digits(bytes, exponent, 0).1;
-            return (end > exponent).then(|| (Self::Numeral(&text[start..end]), end));
+        if whole.digits > Decimal::MAX_WHOLE {
+            return None;
         }
-        let exact = point - first + scale < POWERS.len() && !(negative && magnitude == 0);
-        if let (true, Ok(magnitude)) = (exact, i64::try_from(magnitude)) {
-            let mantissa = if negative { -magnitude } else { magnitude };
-            if scale == 0 {
-                return Some((Self::Integer(mantissa), end));
-            } else if let Some(decimal) = Decimal::new(mantissa, scale) {
-                return Some((Self::Decimal(decimal), end));
-            }
-        }
-        Some((Self::Numeral(&text[start..end]), end))
+        let fraction = Run::scan(word_at, point + 1, whole.value)?;
+        let mantissa = signed(fraction.value).filter(|_| fraction.next | 0x20 != b'e')?;
+        let decimal = Decimal::new(mantissa, fraction.digits)?;
+        Some((Self::Decimal(decimal), point + 1 + fraction.digits))
     }
 
     #[inline(always)]
     pub fn parse(text: &'a str) -> Option<Self> {
         Self::scan(text, 0).and_then(|(number, end)| (end == text.len()).then_some(number))
+    }
+
+    /// As [`Number::parse`], but `None` for a numeral.
+    #[inline(always)]
+    pub fn parse_short(text: &str) -> Option<Self> {
+        let (number, length) = Self::scan_short(words(text.as_bytes()))?;
+        (length == text.len()).then_some(number)
     }
 
     /// `mantissa / 10^scale`. A long one is spelled into `scratch`.
@@ -136,27 +154,35 @@ impl<'a> Number<'a> {
     }
 }
 
-/// Reads digits on top of `value`, eight at a time. The value wraps; the end is right.
-#[inline(always)]
-fn digits(bytes: &[u8], mut at: usize, mut value: u64) -> (u64, usize) {
-    const EACH: u64 = 0x0101_0101_0101_0101;
-    loop {
-        let block = word(bytes, at) ^ (EACH * 0x30);
-        let others = (((block & (EACH * 0x7f)) + EACH * 0x76) | block) & (EACH * 0x80);
-        let count = (others.trailing_zeros() / 8) as usize;
-        if count == 0 {
-            return (value, at);
-        }
-        let mut sum = block << (64 - 8 * count);
-        sum = (sum.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-        sum = (sum.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-        sum = sum.wrapping_mul(10_000 << 32 | 1) >> 32;
-        value = value.wrapping_mul(POWERS[count]).wrapping_add(sum);
-        at += count;
-        if count < 8 {
-            return (value, at);
-        }
+/// The least whole number that JSON spells with so many digits.
+const LEAST: [u64; 32] = {
+    let (mut least, mut digits) = ([u64::MAX; 32], 2);
+    least[1] = 0;
+    while digits < POWERS.len() {
+        least[digits] = POWERS[digits - 1];
+        digits += 1;
     }
+    least
+};
+
+/// The length of the JSON number that `bytes` begin with.
+fn numeral_length(bytes: &[u8]) -> Option<usize> {
+    let past_digits = |start: usize| {
+        let mut end = start;
+        while let count @ 1.. = leading_digits(word(bytes, end)) {
+            end += count as usize;
+        }
+        (end > start).then_some(end)
+    };
+    let first = usize::from(bytes.first() == Some(&b'-'));
+    let mut end = past_digits(first).filter(|end| bytes[first] != b'0' || *end == first + 1)?;
+    if bytes.get(end) == Some(&b'.') {
+        end = past_digits(end + 1)?;
+    }
+    if matches!(bytes.get(end), Some(b'e' | b'E')) {
+        end = past_digits(end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-'))))?;
+    }
+    Some(end)
 }
 
 /// Writes the integer `mantissa` with its point moved `scale` places to the left.
@@ -181,6 +207,26 @@ mod tests {
     use super::*;
 
     #[test]
+    fn every_length_of_each_part_takes_the_cheapest_form() {
+        for (sign, whole, scale) in
+            (0..2 * 27 * 27).map(|n| (["", "-"][n % 2], 1 + n / 2 % 27, n / 54))
+        {
+            let digits = "9876543210".repeat(6);
+            let point = if scale > 0 { "." } else { "" };
+            let text = format!("{sign}{}{point}{}", &digits[..whole], &digits[1..=scale]);
+            let expected = match text.replace('.', "").parse() {
+                Ok(integer) if scale == 0 => Number::Integer(integer),
+                Ok(mantissa) if whole <= 9 && scale <= 9 && whole + scale <= DOUBLE_DIGITS => {
+                    Number::Decimal(Decimal { mantissa, scale: scale as u32 })
+                }
+                _ => Number::Numeral(&text),
+            };
+            assert_eq!(Number::parse(&text), Some(expected));
+            assert_eq!(Number::scan(&format!("[{text},7]"), 1), Some((expected, 1 + text.len())));
+        }
+    }
+
+    #[test]
     fn numbers_spell_themselves_again() {
         let numerals = "0 -0 -0.0 7 -12345678 123456789 9223372036854775807 9223372036854775808 \
                         18446744073709551617 0.10 -0.000000001 0.0000000001 1234567890.5 1E+2";
@@ -189,7 +235,9 @@ mod tests {
             Number::parse(numeral).unwrap().write(&mut spelled);
             assert_eq!(spelled, numeral);
         }
-        for other in ["", "-", "01", "1.", ".5", "+1", "1e", "1e+", "1x", "1:"] {
+        for other in
+            ["", "-", "-01", "00.5", "1.e1", "01", "1.", ".5", "+1", "1e", "1e+", "1x", "1:"]
+        {
             assert_eq!(Number::parse(other), None, "{other}");
         }
     }

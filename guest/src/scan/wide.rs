@@ -3,37 +3,53 @@
 
 use std::mem::MaybeUninit;
 
-/// The first place from `at` on that holds a quote, a backslash or a control character; else the
-/// end.
+/// The `N` bytes at `at`, for one comparison, where slicing takes two.
 #[inline(always)]
-pub fn find_string_stop(bytes: &[u8], mut at: usize) -> usize {
+pub fn window<const N: usize>(bytes: &[u8], at: usize) -> Option<&[u8; N]> {
+    // SAFETY: `at + N` is at most the length.
+    (at < bytes.len().saturating_sub(N - 1)).then(|| unsafe { &*bytes.as_ptr().add(at).cast() })
+}
+
+/// The first place from `at` on that holds a quote, a backslash or a control character; else the
+/// end. Also says whether it is a quote.
+#[inline(always)]
+pub fn find_string_stop(bytes: &[u8], mut at: usize) -> (usize, bool) {
     #[cfg(target_feature = "simd128")]
-    while let Some(block) = bytes.get(at..at + 16) {
+    {
         use core::arch::wasm32::*;
-        // SAFETY: `block` has 16 bytes, and the load needs no alignment.
-        let block = unsafe { v128_load(block.as_ptr().cast()) };
-        let marks =
-            v128_or(u8x16_eq(block, u8x16_splat(b'"')), u8x16_eq(block, u8x16_splat(b'\\')));
-        let controls = u8x16_eq(v128_and(block, u8x16_splat(0xe0)), u8x16_splat(0));
-        let stops = u8x16_bitmask(v128_or(marks, controls));
-        if stops != 0 {
-            return at + stops.trailing_zeros() as usize;
+        let stops_in = |block: &[u8]| {
+            // SAFETY: `block` has at least 16 bytes, and the load needs no alignment.
+            let block = unsafe { v128_load(block.as_ptr().cast()) };
+            // Flipping two bits puts the quote beside the control characters, below all others.
+            let low = i8x16_lt(v128_xor(block, u8x16_splat(0x82)), u8x16_splat(0xa1));
+            u32::from(u8x16_bitmask(v128_or(low, u8x16_eq(block, u8x16_splat(b'\\')))))
+        };
+        while let Some(block) = window::<32>(bytes, at) {
+            let stops = stops_in(block) | stops_in(&block[16..]) << 16;
+            if stops != 0 {
+                let stop = stops.trailing_zeros() as usize;
+                return (at + stop, block[stop] == b'"');
+            }
+            at += 32;
         }
-        at += 16;
+        if let Some(block) = window::<16>(bytes, at) {
+            at += (stops_in(block) | 1 << 16).trailing_zeros() as usize;
+        }
     }
     while bytes.get(at).is_some_and(|&b| b != b'"' && b != b'\\' && b >= 0x20) {
         at += 1;
     }
-    at
+    (at, bytes.get(at) == Some(&b'"'))
 }
 
 /// The string whose opening quote is at `at`, if it has no escape.
 #[inline(always)]
 pub fn plain_string(text: &str, at: usize) -> Option<&str> {
-    let is_quote = |at| text.as_bytes().get(at) == Some(&b'"');
-    let stop = is_quote(at).then(|| find_string_stop(text.as_bytes(), at + 1))?;
+    let bytes = text.as_bytes();
+    let (stop, is_closed) =
+        (bytes.get(at) == Some(&b'"')).then(|| find_string_stop(bytes, at + 1))?;
     // SAFETY: `stop` is after `at`, and both hold a quote, which is a character of its own.
-    is_quote(stop).then(|| unsafe { text.get_unchecked(at + 1..stop) })
+    is_closed.then(|| unsafe { text.get_unchecked(at + 1..stop) })
 }
 
 /// What 16 bytes of JSON hold, with a bit for each byte.
@@ -71,6 +87,31 @@ pub fn marks(bytes: &[u8], at: usize) -> Marks {
     }
 }
 
+/// May pass blocks in which [`marks`] would find only quotes. Says whether those were odd in number.
+#[inline(always)]
+#[cfg_attr(not(target_feature = "simd128"), expect(unused_variables))]
+pub fn pass_unbracketed(bytes: &[u8], at: usize) -> (usize, bool) {
+    #[cfg(target_feature = "simd128")]
+    {
+        use core::arch::wasm32::*;
+        let (mut at, mut quotes) = (at, u8x16_splat(0));
+        while let Some(block) = window::<16>(bytes, at) {
+            // SAFETY: `block` has 16 bytes, and the load needs no alignment.
+            let block = unsafe { v128_load(block.as_ptr().cast()) };
+            // The brackets and the backslash are three neighbours, twice. This makes them the lowest.
+            let shifted = u8x16_add(v128_or(block, u8x16_splat(0x20)), u8x16_splat(0x80 - b'{'));
+            let breaks = u8x16_eq(block, u8x16_splat(b'\n'));
+            if v128_any_true(v128_or(i8x16_lt(shifted, u8x16_splat(0x83)), breaks)) {
+                break;
+            }
+            (at, quotes) = (at + 16, v128_xor(quotes, u8x16_eq(block, u8x16_splat(b'"'))));
+        }
+        (at, u8x16_bitmask(quotes).count_ones() % 2 == 1)
+    }
+    #[cfg(not(target_feature = "simd128"))]
+    (at, false)
+}
+
 #[cold]
 fn padded(rest: &[u8]) -> [u8; 16] {
     std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0))
@@ -98,15 +139,55 @@ pub fn as_str(bytes: &[u8]) -> Option<&str> {
 /// The eight bytes at `at`, with zeros past the end.
 #[inline(always)]
 pub fn word(bytes: &[u8], at: usize) -> u64 {
+    if let Some(word) = window(bytes, at) {
+        return u64::from_le_bytes(*word);
+    }
     let rest = bytes.get(at..).unwrap_or_default();
-    if let Some(word) = rest.first_chunk() {
-        u64::from_le_bytes(*word)
-    } else if let (Some(first), Some(last)) = (rest.first_chunk(), rest.last_chunk()) {
+    if let (Some(first), Some(last)) = (rest.first_chunk(), rest.last_chunk()) {
         let [first, last] = [*first, *last].map(|end| u64::from(u32::from_le_bytes(end)));
         first | last << (8 * (rest.len() - 4))
     } else {
         rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
     }
+}
+
+/// [`word`], for several places in what may be less than one.
+#[inline(always)]
+pub fn words(bytes: &[u8]) -> impl Fn(usize) -> u64 + Copy {
+    let last_at = bytes.len().saturating_sub(8);
+    let last = word(bytes, last_at);
+    #[inline(always)]
+    move |at| match window(bytes, at) {
+        Some(word) => u64::from_le_bytes(*word),
+        None => last.unbounded_shr(8 * (at - last_at) as u32),
+    }
+}
+
+/// `&text[start..end]`, with half of its branches.
+#[inline(always)]
+pub fn slice(text: &str, start: usize, end: usize) -> &str {
+    let bytes = text.as_bytes();
+    if start <= end && end < bytes.len() && (bytes[start] | bytes[end]).is_ascii() {
+        // SAFETY: both places are in the text, in order, and hold ASCII.
+        return unsafe { text.get_unchecked(start..end) };
+    }
+    &text[start..end]
+}
+
+/// Whether `block` has the `bits` wherever `mask` is set.
+#[inline(always)]
+pub fn has_bits(block: &[u8; 16], bits: &[u64; 2], mask: &[u64; 2]) -> bool {
+    #[cfg(target_feature = "simd128")]
+    {
+        use core::arch::wasm32::*;
+        // SAFETY: each has 16 bytes, and the loads need no alignment.
+        let [block, bits, mask] =
+            [block.as_ptr().cast(), bits.as_ptr().cast(), mask.as_ptr().cast()]
+                .map(|bytes| unsafe { v128_load(bytes) });
+        !v128_any_true(v128_xor(v128_and(block, mask), bits))
+    }
+    #[cfg(not(target_feature = "simd128"))]
+    (0..2).all(|at| word(block, 8 * at) & mask[at] == bits[at])
 }
 
 pub const HEAD_BYTES: usize = 32;
@@ -146,30 +227,39 @@ pub fn push_str(out: &mut String, text: &str) {
     push(unsafe { out.as_mut_vec() }, [], text.as_bytes());
 }
 
-/// Copies short values without `memory.copy`, which is a call into the host.
 #[inline(always)]
 fn push<const N: usize>(out: &mut Vec<u8>, prefix: [u8; N], bytes: &[u8]) {
+    out.reserve(N + bytes.len());
+    try_push(out, prefix, bytes);
+}
+
+/// Appends `prefix` and `bytes`, if `out` has room for them. It does without `memory.copy`, which is
+/// a call into the host.
+#[inline(always)]
+pub fn try_push<const N: usize>(out: &mut Vec<u8>, prefix: [u8; N], bytes: &[u8]) -> bool {
     let length = bytes.len();
-    out.reserve(N + length);
-    let (head, body) = out.spare_capacity_mut()[..N + length].split_at_mut(N);
+    let Some(room) = out.spare_capacity_mut().get_mut(..N + length) else { return false };
+    let (head, body) = room.split_at_mut(N);
     head.write_copy_of_slice(&prefix);
-    match length {
-        0 => {}
-        1..4 => {
-            for at in [0, length / 2, length - 1] {
-                body[at].write(bytes[at]);
-            }
+    if length > 32 {
+        for at in (0..length).step_by(32) {
+            let at = at.min(length - 32);
+            body[at..][..32].write_copy_of_slice(&bytes[at..][..32]);
         }
-        4..8 => copy_ends::<4>(body, bytes),
-        8..16 => copy_ends::<8>(body, bytes),
-        16..32 => copy_ends::<16>(body, bytes),
-        32..=64 => copy_ends::<32>(body, bytes),
-        _ => {
-            body.write_copy_of_slice(bytes);
+    } else if length >= 16 {
+        copy_ends::<16>(body, bytes);
+    } else if length >= 8 {
+        copy_ends::<8>(body, bytes);
+    } else if length >= 4 {
+        copy_ends::<4>(body, bytes);
+    } else if length > 0 {
+        for at in [0, length / 2, length - 1] {
+            body[at].write(bytes[at]);
         }
     }
     // SAFETY: the prefix and every byte of the body were written above.
     unsafe { out.set_len(out.len() + N + length) };
+    true
 }
 
 /// `a == b`, without the call of `memcmp`, which goes byte by byte.

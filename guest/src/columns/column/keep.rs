@@ -1,6 +1,6 @@
 //! Notes the traits of each kind of value, and puts it in its lane.
 
-use super::{Care, Column, Full};
+use super::{Care, Column, Full, Passed};
 use crate::base::{Result, SqlType};
 use crate::columns::fit::Why;
 use crate::columns::{Cell, Item, LaneKind, Record, Trait};
@@ -20,8 +20,7 @@ impl Column {
         value: bool,
     ) -> Result<(), C::Stop> {
         self.note::<C>(record, Trait::Bool, 1, Cell::Bool(value))?;
-        self.lane(LaneKind::Bool).push(record.row, Item::Bool(value));
-        Ok(())
+        self.push::<C>(record, LaneKind::Bool, Item::Bool(value))
     }
 
     #[inline(always)]
@@ -31,8 +30,7 @@ impl Column {
         value: f64,
     ) -> Result<(), C::Stop> {
         self.note::<C>(record, Trait::Float, 1, Cell::Float(value))?;
-        self.lane(LaneKind::Float).push(record.row, Item::Float(value));
-        Ok(())
+        self.push::<C>(record, LaneKind::Float, Item::Float(value))
     }
 
     /// A decimal is staged as `spelled`, if given, since its lane forgets the zeros at its end.
@@ -46,53 +44,47 @@ impl Column {
         let cell = Cell::Number(number);
         match number {
             Number::Integer(value) => {
-                self.note::<C>(record, Trait::Integer, 1, cell)?;
-                self.note_whole_digits::<C>(record, value, 0, cell)?;
-                if value.unsigned_abs() >> f64::MANTISSA_DIGITS != 0 {
-                    self.note::<C>(
-                        record,
-                        Trait::BeyondDouble,
-                        (!exact_in_double(value)).into(),
-                        cell,
-                    )?;
+                if !self.passed.has_integer(value) {
+                    C::rarely(|| {
+                        self.note::<Full>(record, Trait::Integer, 1, cell)?;
+                        self.note_whole_digits(record, value, 0, cell)?;
+                        let is_beyond = !exact_in_double(value);
+                        self.note::<Full>(record, Trait::BeyondDouble, is_beyond.into(), cell)
+                    })?;
                 }
-                self.lane(LaneKind::Integer).push(record.row, Item::Integer(value));
+                self.push::<C>(record, LaneKind::Integer, Item::Integer(value))
             }
             Number::Decimal(mut decimal) => {
-                self.note::<C>(record, Trait::Fraction, 1, cell)?;
-                self.note_whole_digits::<C>(record, decimal.mantissa, decimal.scale, cell)?;
-                if decimal.scale > self.levels[Trait::Scale as usize] {
+                if !self.passed.has_decimal(decimal) {
                     decimal = decimal.trimmed();
-                    self.note::<C>(record, Trait::Scale, decimal.scale, cell)?;
+                    if !self.passed.has_decimal(decimal) {
+                        C::rarely(|| {
+                            self.note::<Full>(record, Trait::Fraction, 1, cell)?;
+                            self.note_whole_digits(record, decimal.mantissa, decimal.scale, cell)?;
+                            self.note::<Full>(record, Trait::Scale, decimal.scale, cell)
+                        })?;
+                    }
                 }
                 match spelled {
                     Some(text) => {
-                        self.lane(LaneKind::Numeral).push(record.row, Item::Text(text.as_bytes()))
+                        self.push::<C>(record, LaneKind::Numeral, Item::Text(text.as_bytes()))
                     }
-                    None => self.lane(LaneKind::Decimal).push(record.row, Item::Decimal(decimal)),
+                    None => self.push::<C>(record, LaneKind::Decimal, Item::Decimal(decimal)),
                 }
             }
-            Number::Numeral(numeral) => return C::rarely(|| self.keep_numeral(record, numeral)),
+            Number::Numeral(numeral) => C::rarely(|| self.keep_numeral(record, numeral)),
         }
-        Ok(())
     }
 
-    #[inline(always)]
-    fn note_whole_digits<C: Care>(
+    fn note_whole_digits(
         &mut self,
         record: &Record,
         mantissa: i64,
         scale: u32,
         cell: Cell<'_>,
-    ) -> Result<(), C::Stop> {
-        let known = self.levels[Trait::WholeDigits as usize].saturating_add(scale);
-        match POWERS.get(known as usize) {
-            Some(&bound) if mantissa.unsigned_abs() >= bound => C::rarely(|| {
-                let digits = mantissa.unsigned_abs().ilog10() + 1 - scale;
-                self.raise(record, Trait::WholeDigits, digits, cell)
-            }),
-            _ => Ok(()),
-        }
+    ) -> Result<()> {
+        let digits = mantissa.unsigned_abs().checked_ilog10().map_or(0, |log| log + 1);
+        self.note::<Full>(record, Trait::WholeDigits, digits.saturating_sub(scale), cell)
     }
 
     #[inline(never)]
@@ -136,7 +128,12 @@ impl Column {
                 Some(iso) => {
                     return C::rarely(|| self.keep_unusual_moment(record, iso, text, unspelled));
                 }
-                None => self.is_text = self.contract.target.is_none() && self.direct.text,
+                None if self.contract.target.is_none() && self.direct.text => C::rarely(|| {
+                    self.is_text = true;
+                    self.passed = Passed::of(self);
+                    Ok(())
+                })?,
+                None => {}
             }
         }
         self.keep_string::<C>(record, Trait::Text, LaneKind::Text, text)
@@ -214,9 +211,7 @@ impl Column {
         }
         let (lane, unit) =
             if digits <= 6 { (LaneKind::Microseconds, 6) } else { (LaneKind::Nanoseconds, 9) };
-        self.lane(lane)
-            .push(record.row, Item::Integer(ticks * POWERS[(unit - digits) as usize] as i64));
-        Ok(())
+        self.push::<C>(record, lane, Item::Integer(ticks * POWERS[(unit - digits) as usize] as i64))
     }
 
     #[inline(always)]
@@ -244,8 +239,24 @@ impl Column {
                 self.note::<Full>(record, Trait::Length, text.chars().count() as u32, cell)
             })?;
         }
-        self.lane(lane).push(record.row, Item::Text(text.as_bytes()));
-        Ok(())
+        self.push::<C>(record, lane, Item::Text(text.as_bytes()))
+    }
+
+    #[inline(always)]
+    pub(super) fn push<C: Care>(
+        &mut self,
+        record: &Record,
+        kind: LaneKind,
+        item: Item<'_>,
+    ) -> Result<(), C::Stop> {
+        let lane = self.lane(kind);
+        if lane.try_push(record.row, item) {
+            return Ok(());
+        }
+        C::rarely(|| {
+            lane.push(record.row, item);
+            Ok(())
+        })
     }
 }
 

@@ -3,6 +3,7 @@
 mod care;
 mod keep;
 mod outline;
+mod passed;
 mod put;
 
 use std::collections::BTreeSet;
@@ -19,6 +20,7 @@ use crate::scan::json::FlatObjects;
 pub use care::Full;
 use care::{Care, Quick};
 pub use outline::Outline;
+use passed::Passed;
 
 /// What a column's values must be.
 #[derive(Clone, Debug, Default)]
@@ -53,6 +55,8 @@ pub struct Column {
     is_text: bool,
     /// The profile's levels, where the hot path can reach them.
     levels: [u32; Trait::COUNT],
+    /// Follows `levels` and `is_text`.
+    passed: Passed,
     pub lanes: [Lane; LaneKind::ALL.len()],
     /// The last record that had the column, and under which field.
     pub seen_in: (u64, FieldId),
@@ -117,6 +121,7 @@ impl Column {
             contract,
             levels: [0; Trait::COUNT],
             lanes: LaneKind::ALL.map(Lane::new),
+            passed: Passed::default(),
             seen_in: (0, 0),
             valued_in: 0,
             objects: FlatObjects::default(),
@@ -171,6 +176,7 @@ impl Column {
             return Err(self.refuse(cell, &Why::of(&bound, of, level)));
         }
         self.levels[of as usize] = level;
+        self.passed = Passed::of(self);
         let example =
             Example { level, order: record.order, place: record.place(), value: cell.shown() };
         self.summary.profile.raise(of, Rc::new(example));
@@ -194,6 +200,7 @@ impl Column {
     pub fn restore(&mut self, rows: u32, saved: Saved) {
         (self.summary.profile, self.summary.given, self.summary.first_seen) = saved.summary;
         (self.is_text, self.levels) = (saved.is_text, saved.levels);
+        self.passed = Passed::of(self);
         for (lane, extent) in self.lanes.iter_mut().zip(saved.extents) {
             lane.truncate(rows, extent);
         }

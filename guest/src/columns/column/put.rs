@@ -43,9 +43,9 @@ impl Column {
             self.valued_in = record.stamp;
         }
         match cell {
-            Cell::Null => {
-                self.lane(LaneKind::Null).mark(record.row);
-                Ok(())
+            Cell::Null => self.push::<C>(record, LaneKind::Null, Item::Mark),
+            Cell::Text(text) | Cell::Untyped(text) if self.passed.has_text(text) => {
+                self.push::<C>(record, LaneKind::Text, Item::Text(text.as_bytes()))
             }
             Cell::Text(text) if self.direct.text => self.keep_text::<C>(record, text, true),
             Cell::Text(text)
@@ -84,7 +84,7 @@ impl Column {
             return self.keep_text::<C>(record, text, true);
         }
         let points = dialect.decimal_separator != Some(DecimalSeparator::Comma);
-        match Number::parse(text).filter(|_| self.direct.number) {
+        match Number::parse_short(text).filter(|_| self.direct.number) {
             Some(number @ Number::Integer(_)) => self.keep_number::<C>(record, number, None),
             Some(number @ Number::Decimal(decimal)) if points => {
                 self.note_grouping::<C>(record, dialect, decimal)?;
@@ -94,9 +94,6 @@ impl Column {
                     (!self.fixed && text.ends_with('0')).then_some(text),
                 )
             }
-            Some(Number::Numeral(_)) if points && is_plain(text) => {
-                C::rarely(|| self.keep_numeral(record, text))
-            }
             _ if self.direct.bool && matches!(text, "true" | "false") => {
                 self.keep_bool::<C>(record, text.len() == 4)
             }
@@ -105,7 +102,12 @@ impl Column {
             {
                 self.keep_moment::<C>(record, iso, text)
             }
-            _ => C::rarely(|| self.put_converted(record, dialect, Cell::Untyped(text))),
+            _ => C::rarely(|| match Number::parse(text) {
+                Some(Number::Numeral(_)) if self.direct.number && points && is_plain(text) => {
+                    self.keep_numeral(record, text)
+                }
+                _ => self.put_converted(record, dialect, Cell::Untyped(text)),
+            }),
         }
     }
 

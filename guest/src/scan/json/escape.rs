@@ -49,7 +49,7 @@ pub fn write_string(out: &mut String, text: &str) {
     out.push('"');
     let mut at = 0;
     loop {
-        let stop = find_string_stop(text.as_bytes(), at);
+        let stop = find_string_stop(text.as_bytes(), at).0;
         push_str(out, &text[at..stop]);
         match text.as_bytes().get(stop) {
             None => return out.push('"'),

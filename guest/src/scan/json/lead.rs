@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Scanner;
-use crate::scan::wide::{HEAD_BYTES, head, word};
+use crate::scan::wide::{HEAD_BYTES, has_bits, head, window};
 
 /// The text between one value and the next, such as `,"name":`. Records of one source tend to repeat
 /// it, and comparing it is much quicker than reading it.
@@ -30,9 +30,11 @@ impl Lead {
     /// Where it ends, if it stands at `at`.
     #[inline(always)]
     pub fn end(&self, text: &str, at: usize) -> Option<usize> {
-        let next = text.as_bytes().get(at..at + HEAD_BYTES)?;
-        let differs = |index: usize| (word(next, index * 8) & self.mask[index]) ^ self.bytes[index];
-        let same = differs(0) | differs(1) == 0 && (self.len <= 16 || differs(2) | differs(3) == 0);
+        let next = window::<HEAD_BYTES>(text.as_bytes(), at)?;
+        let (blocks, bytes, mask) =
+            (next.as_chunks().0, self.bytes.as_chunks().0, self.mask.as_chunks().0);
+        let agrees = |half: usize| has_bits(&blocks[half], &bytes[half], &mask[half]);
+        let same = agrees(0) && (self.len <= 16 || agrees(1));
         same.then_some(at + self.len)
     }
 }

@@ -12,7 +12,7 @@ use std::borrow::Cow;
 
 use super::digits::survives_parse_json;
 use super::number::Number;
-use super::wide::{Marks, find_string_stop, marks, push_str};
+use super::wide::{Marks, find_string_stop, marks, pass_unbracketed, push_str};
 use crate::base::{Error, Result};
 pub use escape::write_string;
 use escape::{short_escape, unicode_escape};
@@ -187,11 +187,9 @@ impl<'a> Scanner<'a> {
         let (bytes, mut at) = (self.text.as_bytes(), self.at);
         let (mut depth, mut in_string) = (0_usize, false);
         while at < bytes.len() {
+            let (next, has_turned) = pass_unbracketed(bytes, at);
+            (at, in_string) = (next, in_string ^ has_turned);
             let Marks { quotes, brackets, others } = marks(bytes, at);
-            if brackets | others == 0 {
-                (in_string, at) = (in_string ^ (quotes.count_ones() % 2 == 1), at + 16);
-                continue;
-            }
             // A bit for each byte that is inside a string, as far as no escape interferes.
             let inside = [1, 2, 4, 8].iter().fold(quotes, |bits, shift| bits ^ bits << shift)
                 ^ if in_string { !0 } else { 0 };
@@ -239,8 +237,9 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     fn string(&mut self) -> Result<Option<&'a str>> {
         let start = self.at + 1;
-        self.at = find_string_stop(self.text.as_bytes(), start);
-        if self.text.as_bytes().get(self.at) != Some(&b'"') {
+        let is_closed;
+        (self.at, is_closed) = find_string_stop(self.text.as_bytes(), start);
+        if !is_closed {
             return self.unescape(start).map(|()| None);
         }
         self.at += 1;
@@ -274,7 +273,7 @@ impl<'a> Scanner<'a> {
             };
             start = self.at + length;
             let escapes_again = bytes.get(start) == Some(&b'\\');
-            self.at = if escapes_again { start } else { find_string_stop(bytes, start) };
+            self.at = if escapes_again { start } else { find_string_stop(bytes, start).0 };
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::Token;
 use crate::scan::number::Number;
-use crate::scan::wide::{plain_string, word};
+use crate::scan::wide::{plain_string, window, word};
 
 /// Offers `take` the number, word or string without escapes that starts at `at`, and gives its end
 /// if it is taken. Each kind has a call of its own, for which `take` is compiled anew.
@@ -14,15 +14,21 @@ pub fn scalar<'t>(text: &'t str, at: usize, take: impl FnOnce(Token<'t>) -> bool
             let plain = plain_string(text, at)?;
             take(Token::Text(plain)).then_some(at + plain.len() + 2)
         }
-        ..=b'9' => match Number::scan(text, at)? {
-            (Number::Integer(integer), end) => {
-                take(Token::Number(Number::Integer(integer))).then_some(end)
+        ..=b'9' => {
+            let next = window::<{ Number::SHORT_BYTES + 8 }>(bytes, at)?;
+            match Number::scan_short(
+                #[inline(always)]
+                |at| word(next, at % Number::SHORT_BYTES),
+            )? {
+                (Number::Integer(integer), length) => {
+                    take(Token::Number(Number::Integer(integer))).then_some(at + length)
+                }
+                (Number::Decimal(decimal), length) => {
+                    take(Token::Number(Number::Decimal(decimal))).then_some(at + length)
+                }
+                (Number::Numeral(_), _) => None,
             }
-            (Number::Decimal(decimal), end) => {
-                take(Token::Number(Number::Decimal(decimal))).then_some(end)
-            }
-            (Number::Numeral(_), _) => None,
-        },
+        }
         _ => match literal(bytes, at)? {
             (Some(value), end) => take(Token::Bool(value)).then_some(end),
             (None, end) => take(Token::Null).then_some(end),
@@ -34,13 +40,13 @@ pub fn scalar<'t>(text: &'t str, at: usize, take: impl FnOnce(Token<'t>) -> bool
 #[inline(always)]
 pub(super) fn literal(bytes: &[u8], at: usize) -> Option<(Option<bool>, usize)> {
     let next = word(bytes, at);
-    let is = |spelled: &[u8; 4]| next as u32 == u32::from_le_bytes(*spelled);
     // No branch tells the booleans apart, since they cannot be predicted.
-    let is_false = next << 24 == u64::from_le_bytes(*b"\0\0\0false");
-    if is(b"true") | is_false {
+    let is_false = next as u8 == b'f';
+    let ending = if is_false { *b"alse" } else { *b"true" };
+    if (next >> (8 * u32::from(is_false))) as u32 == u32::from_le_bytes(ending) {
         Some((Some(!is_false), at + 4 + usize::from(is_false)))
     } else {
-        is(b"null").then_some((None, at + 4))
+        (next as u32 == u32::from_le_bytes(*b"null")).then_some((None, at + 4))
     }
 }
 
