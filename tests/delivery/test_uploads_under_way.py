@@ -2,6 +2,7 @@
 
 import signal
 import time
+from decimal import Decimal
 
 import pytest
 
@@ -23,14 +24,68 @@ def is_upload(request):
     return request.kind == "upload"
 
 
+def is_login(request):
+    return request.kind == "login"
+
+
+def test_a_writer_logs_in_while_it_asks_about_its_table(snowsink, standin, db):
+    describing = standin.inject(faults.Hold(), when=lambda request: "SHOW COLUMNS" in request.sql)
+    logins = standin.inject(faults.Delay(0), when=is_login, times=None)
+    running = snowsink.start(pages(5), "--workers", 1)
+    describing.wait()
+    until(lambda: logins.hits)
+    describing.release()
+    running.wait(Exit.OK)
+    assert logins.hits == 1
+    assert db.values("ID") == list(range(5 * PAGE_ROWS))
+
+
+@pytest.mark.parametrize("fault", [faults.Status(401), faults.Status(503), faults.Cut()], ids=repr)
+def test_a_login_that_fails_before_it_is_needed_is_made_again(snowsink, standin, db, fault):
+    order = standin.inject(fault, when=is_login)
+    snowsink.load(pages(5), "--workers", 1)
+    assert order.hits == 1
+    assert db.values("ID") == list(range(5 * PAGE_ROWS))
+
+
+def test_a_login_that_was_never_needed_is_ended(snowsink, standin, db):
+    snowsink.load(pages(2), "--workers", 1, columns={"v": {"skip": True}})
+    kinds = [request.kind for request in standin.requests]
+    assert (kinds.count("login"), kinds.count("logout"), standin.uploads) == (1, 1, [])
+    assert db.values("ID") == list(range(2 * PAGE_ROWS))
+
+
+def test_a_login_that_is_stuck_does_not_hold_up_an_interrupt(snowsink, standin, db):
+    login = standin.inject(faults.Hold(), when=is_login, times=None)
+    running = snowsink.start(pages(5), "--workers", 1)
+    login.wait()
+    running.process.send_signal(signal.SIGINT)
+    running.wait(Exit.INTERRUPTED)
+    assert db.tables() == []
+
+
 def test_a_page_whose_upload_needs_a_new_token_is_loaded_once(snowsink, standin, db):
-    order = standin.inject(faults.Expire("token"), when=lambda request: request.kind == "login")
+    standin.inject(faults.Cut(), when=is_login)
+    order = standin.inject(faults.Expire("token"), at=2, when=is_login)
     with IdentityServer(standin.issue_token) as identity:
         snowsink.config["auth"] = {"idp": identity.provider()}
         snowsink.config["sink"]["auth"] = {"ref": "idp"}
         snowsink.load(pages(5), "--workers", 1)
     assert (order.hits, len(identity.forms), len(standin.uploads)) == (1, 2, 2)
     assert db.values("ID") == list(range(5 * PAGE_ROWS))
+
+
+def test_a_rejected_record_leaves_no_trace_in_its_writers_next_file(snowsink, standin, db):
+    first = [record | {"n": 1} for record in pages(3)]
+    later = [{"id": 10**6 + n, "n": Decimal("2.5") if n % 7 < 2 else n} for n in range(100)]
+    snowsink.load(
+        snowsink.file("a.jsonl", jsonl(first[:2000]) + '{"id": 0, "n": 1.5, "x":}\n'),
+        snowsink.file("b.jsonl", jsonl(first[2000:] + pages(4)[3000:3300])),
+        snowsink.file("c.jsonl", jsonl(later)),
+        *("--workers", 1, "--dead-letters", snowsink.file("letters.jsonl", "")),
+    )
+    assert len(standin.uploads) == 2
+    assert db.select("ID, N")[-100:] == [(record["id"], record["n"]) for record in later]
 
 
 def test_a_file_on_its_way_when_another_page_fails_is_removed(snowsink, standin, db):

@@ -4,7 +4,7 @@ use super::Pass;
 use super::columnar::{Cells, put_rows};
 use crate::base::{Error, Result, shorten};
 use crate::columns::{Batch, Cell, Filler};
-use crate::scan::wide::into_string;
+use crate::scan::wide::{into_string, slice};
 
 const NO_HEADER: &str = "if the file lacks a header, give it one, or set `input.header: false` and \
                          `rename` column_1 and the others under `columns`; if these are all new \
@@ -32,7 +32,7 @@ impl Column<'_> {
     fn get(&self, row: usize) -> Cell<'_> {
         match self.bounds[row * self.width] {
             [u32::MAX, _] => Cell::Null,
-            [start, end] => Cell::Untyped(&self.text[start as usize..end as usize]),
+            [start, end] => Cell::Untyped(slice(self.text, start as usize, end as usize)),
         }
     }
 }
@@ -65,6 +65,10 @@ impl Csv {
         }
         let text = into_string(text).map_err(|_| Error::bad_record("the text is not UTF-8"))?;
         Ok(Self { separator, names, text, bounds })
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.text.len()
     }
 
     pub fn decode(&self, pass: &mut Pass<'_>, batch: &mut Batch) -> Result<()> {

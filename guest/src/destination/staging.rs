@@ -105,6 +105,18 @@ impl Spool {
 }
 
 impl Destination {
+    /// Gets ready for an upload, if a page of this size is likely to lead to one.
+    pub fn expect_page(&self, bytes: usize) {
+        let has_files = matches!(self.config.load.method, Method::Auto | Method::Copy);
+        if let Ok(client) = self.client()
+            && client.connection().external.is_none()
+            && has_files
+            && bytes > REQUEST_BYTES
+        {
+            client.expect_put();
+        }
+    }
+
     pub fn upload_file(&self, load: &LoadId, file: &[u8], rows: u64) -> Result<StagedFile> {
         let staged = self.name_file(file, rows);
         self.stage()?.upload(&folder(load), &staged.name, file)?;

@@ -77,10 +77,7 @@ impl<'a> Exchange<'a> {
                     (self.sent, self.in_doubt) = (self.sent + 1, true);
                     (cause, None)
                 }
-                Err(TransportError::Interrupted) => {
-                    (self.sent, self.in_doubt, self.interrupted) = (self.sent + 1, true, true);
-                    return Err(Error::failed("interrupted"));
-                }
+                Err(TransportError::Interrupted) => return Err(self.interruption()),
             };
             if attempt >= self.policy.attempts {
                 let message = format!("{host} failed at attempt {attempt} of {attempt}: {cause}");
@@ -92,6 +89,12 @@ impl<'a> Exchange<'a> {
             self.platform.sleep(self.backoff(attempt).max(asked_wait.unwrap_or_default()));
             attempt += 1;
         }
+    }
+
+    /// Notes that the host has ended an attempt.
+    pub fn interruption(&mut self) -> Error {
+        (self.sent, self.in_doubt, self.interrupted) = (self.sent + 1, true, true);
+        Error::failed("interrupted")
     }
 
     /// Follows redirects within `origin`. One that leaves it is returned, as credentials must stay.

@@ -88,6 +88,14 @@ impl Client {
         session::describe_put(self, statement)
     }
 
+    /// Starts the login that a PUT will need. A password is left alone: every statement needs its
+    /// login at once, and a wrong one must not be tried twice.
+    pub fn expect_put(&self) {
+        if !matches!(self.connection.login, Login::Password { .. }) {
+            self.session.log_in_ahead(self);
+        }
+    }
+
     /// Sends the session's heartbeat, if one is wanted and due.
     pub fn keep_alive(&self) -> Result<()> {
         self.session.keep_alive(self)

@@ -92,8 +92,8 @@ impl Stage {
         self.try_start(dir, name, bytes).map_err(|error| self.while_uploading(dir, name, error))
     }
 
-    /// As [`upload`](Self::upload), which may have been started. Says how long ago it was, without
-    /// the time of asking Snowflake where to.
+    /// As [`upload`](Self::upload), which may have been started. Returns the time since the file
+    /// was last packed.
     pub fn finish<'a>(
         &self,
         dir: &str,

@@ -61,6 +61,7 @@ impl Writer {
         if self.dry_run || !matches!(config.load.method, Method::Auto | Method::Copy) {
             return Ok(Err("this method stages no Parquet".to_owned()));
         }
+        self.keep_to(load);
         let tables = Self::begin(&mut self.tables, &self.destination, load)?;
         let (name, open, _) = tables.routed(&self.destination, route)?;
         // A batch of its own, so that a refusal leaves no trace.

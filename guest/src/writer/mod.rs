@@ -51,14 +51,19 @@ impl Writer {
         })
     }
 
-    /// The load's tables. What was held for another load is dropped.
+    /// Drops what is held for any other load.
+    fn keep_to(&mut self, load: &LoadId) {
+        self.tables.take_if(|tables| tables.load != *load);
+        self.courier.keep_to(load);
+    }
+
+    /// The load's tables. Call [`keep_to`](Self::keep_to) first.
     fn begin<'t>(
         tables: &'t mut Option<OpenTables>,
         destination: &Destination,
         load: &LoadId,
     ) -> Result<&'t mut OpenTables> {
         destination.check_age(load)?;
-        tables.take_if(|tables| tables.load != *load);
         Ok(tables.get_or_insert_with(|| {
             destination.tag(Some(load));
             OpenTables::new(load.clone())
@@ -72,10 +77,13 @@ impl Writer {
         page: &Page,
         body: &Body,
     ) -> Result<Written> {
+        self.keep_to(load);
         let Self { destination, courier, dry_run, .. } = self;
         let tables = Self::begin(&mut self.tables, destination, load)?;
         tables.is_leading |= page.origin.sequence == 0;
-        courier.keep_to(load);
+        if !*dry_run {
+            destination.expect_page(body.bytes());
+        }
         let stager = &mut Stager { destination, courier, dry_run: *dry_run };
         // What cannot be undone comes before the page, so that a call which fails can be repeated.
         tables.stage_full(stager)?;
@@ -103,9 +111,8 @@ impl Writer {
     }
 
     pub fn prepare(&mut self, load: &LoadId) -> Result<Vec<u8>> {
+        self.keep_to(load);
         let Self { destination, courier, dry_run, .. } = self;
-        self.tables.take_if(|tables| tables.load != *load);
-        courier.keep_to(load);
         if let Some(tables) = &mut self.tables {
             tables.stage_rest(&mut Stager { destination, courier, dry_run: *dry_run })?;
         }

@@ -13,7 +13,7 @@ pub use query::{describe_put, run};
 
 use super::fault::{self, Fault};
 use super::{Client, as_typed};
-use crate::base::{Error, Kind, Method, Result, Secret};
+use crate::base::{Error, Kind, Method, Pending, Result, Secret, TransportError};
 use crate::config::connection::RetryPolicy;
 use crate::http::{self, Exchange, header};
 
@@ -27,6 +27,8 @@ const HEARTBEAT_PERIOD: Duration = Duration::from_secs(900);
 #[derive(Default)]
 pub struct Session {
     tokens: RefCell<Option<Tokens>>,
+    /// A login that was sent before it was needed.
+    ahead: RefCell<Option<Box<dyn Pending>>>,
     last_heartbeat: Cell<Duration>,
     statements: Cell<u64>,
 }
@@ -51,6 +53,10 @@ struct Reply {
 impl Reply {
     fn has_code(&self, codes: &[&str]) -> bool {
         self.fault.code().is_some_and(|code| codes.contains(&code.as_str()))
+    }
+
+    fn tokens(&self) -> Result<Tokens> {
+        Ok(Tokens { token: self.token("token")?, master_token: self.token("masterToken")? })
     }
 
     fn token(&self, name: &str) -> Result<Secret> {
@@ -138,18 +144,33 @@ impl Session {
             .with_kind(Kind::Retryable))
     }
 
-    fn log_in(&self, client: &Client, exchange: &mut Exchange) -> Result<Tokens> {
-        let context = &client.connection().context;
-        let names = [
-            ("roleName", &context.role),
-            ("warehouse", &context.warehouse),
-            ("databaseName", &context.database),
-        ];
-        let mut query = vec![("requestId", client.new_uuid())];
-        query.extend(names.iter().filter_map(|(key, name)| Some((*key, as_typed(name.as_ref()?)))));
-        let path = format!("/session/v1/login-request{}", http::query(&query));
+    /// Sends a login, unless there is one, and leaves its answer for whatever needs the session.
+    pub fn log_in_ahead(&self, client: &Client) {
+        if self.tokens.borrow().is_none() && self.ahead.borrow().is_none() {
+            let start = |body: String| {
+                let request = client.request(Method::Post, &login_path(client), body.as_bytes());
+                http::start(client.platform(), request)
+            };
+            self.ahead.replace(login_body(client).and_then(start).ok());
+        }
+    }
 
-        let body = login_body(client)?;
+    /// What a login that was sent ahead gave. Its failure does not count, since the credentials may
+    /// have changed since, but an interrupt does.
+    fn take_ahead(&self, exchange: &mut Exchange) -> Result<Option<Tokens>> {
+        match self.ahead.take().map(Pending::wait) {
+            Some(Ok(response)) => Ok(response.json().and_then(|reply: Reply| reply.tokens()).ok()),
+            Some(Err(TransportError::Interrupted)) => Err(exchange.interruption()),
+            _ => Ok(None),
+        }
+    }
+
+    fn log_in(&self, client: &Client, exchange: &mut Exchange) -> Result<Tokens> {
+        self.last_heartbeat.set(client.platform().now());
+        if let Some(tokens) = self.take_ahead(exchange)? {
+            return Ok(tokens);
+        }
+        let (path, body) = (login_path(client), login_body(client)?);
         let call = Call { method: Method::Post, path: &|_| path.clone(), body: body.as_bytes() };
         let reply =
             call.send(client, exchange, None).map_err(|error| error.during("logging in"))?;
@@ -161,8 +182,7 @@ impl Session {
                 error
             });
         }
-        self.last_heartbeat.set(client.platform().now());
-        Ok(Tokens { token: reply.token("token")?, master_token: reply.token("masterToken")? })
+        reply.tokens()
     }
 
     /// A guest has no timer, so this is called whenever there is work.
@@ -180,8 +200,8 @@ impl Session {
 
     /// Tries once, since a session that is left behind only expires.
     pub fn log_out(&self, client: &Client) {
-        if let Some(tokens) = self.tokens.take() {
-            let mut exchange = Exchange::new(client.platform(), RetryPolicy::ONCE);
+        let mut exchange = Exchange::new(client.platform(), RetryPolicy::ONCE);
+        if let Some(tokens) = self.tokens.take().or_else(|| self.take_ahead(&mut exchange).ok()?) {
             let call = Call {
                 method: Method::Post,
                 path: &|_| "/session?delete=true".to_owned(),
@@ -190,6 +210,18 @@ impl Session {
             call.send(client, &mut exchange, Some(&tokens.token)).ok();
         }
     }
+}
+
+fn login_path(client: &Client) -> String {
+    let context = &client.connection().context;
+    let names = [
+        ("roleName", &context.role),
+        ("warehouse", &context.warehouse),
+        ("databaseName", &context.database),
+    ];
+    let mut query = vec![("requestId", client.new_uuid())];
+    query.extend(names.iter().filter_map(|(key, name)| Some((*key, as_typed(name.as_ref()?)))));
+    format!("/session/v1/login-request{}", http::query(&query))
 }
 
 fn login_body(client: &Client) -> Result<String> {
