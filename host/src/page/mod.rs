@@ -24,6 +24,7 @@ pub use checkpoint::Checkpoint;
 pub use csv::CsvRows;
 pub use error::{Error, ErrorKind, Place, Result};
 pub(crate) use letter::{Letter, Spelling, Syntax};
+pub(crate) use row_groups::PARQUET_MAGIC;
 pub use row_groups::RowGroups;
 
 /// The most that a page may hold.

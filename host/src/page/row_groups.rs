@@ -11,7 +11,7 @@ use parquet::file::metadata::{
     FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
 };
 
-const MAGIC: &[u8] = b"PAR1";
+pub(crate) const PARQUET_MAGIC: &[u8] = b"PAR1";
 
 #[derive(Clone, Debug)]
 pub struct RowGroups {
@@ -42,9 +42,9 @@ impl RowGroups {
     /// The column chunks, byte for byte, as a file of their own.
     pub(crate) fn to_file(&self) -> Result<Vec<u8>> {
         let footer = self.footer()?;
-        let mut file = vec![0; MAGIC.len() + self.bytes() + footer.len()];
-        file[..MAGIC.len()].copy_from_slice(MAGIC);
-        let mut at = MAGIC.len();
+        let mut file = vec![0; PARQUET_MAGIC.len() + self.bytes() + footer.len()];
+        file[..PARQUET_MAGIC.len()].copy_from_slice(PARQUET_MAGIC);
+        let mut at = PARQUET_MAGIC.len();
         for chunk in self.groups().flat_map(RowGroupMetaData::columns) {
             let (start, length) = chunk.byte_range();
             self.file.read_exact_at(&mut file[at..][..length as usize], start)?;
@@ -56,7 +56,7 @@ impl RowGroups {
 
     /// The end of that file.
     pub(crate) fn footer(&self) -> Result<Vec<u8>> {
-        let (mut groups, mut at) = (Vec::new(), MAGIC.len() as i64);
+        let (mut groups, mut at) = (Vec::new(), PARQUET_MAGIC.len() as i64);
         for group in self.groups() {
             let mut moved = RowGroupMetaData::builder(group.schema_descr_ptr())
                 .set_num_rows(group.num_rows())

@@ -8,10 +8,10 @@ use std::os::unix::fs::FileExt;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 
 use super::page_header::walk_pages;
+use crate::page::PARQUET_MAGIC;
 
 pub(super) const ARROW_MAGIC: &[u8] = b"ARROW1";
 const ARROW_START: &[u8] = b"ARROW1\0\0";
-const PARQUET_MAGIC: &[u8] = b"PAR1";
 const WINDOW_BYTES: u64 = 1 << 20;
 
 pub(super) fn refuse_joined_parquet(file: &File, footer: &ParquetMetaData) -> io::Result<()> {
