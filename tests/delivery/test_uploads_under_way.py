@@ -28,16 +28,10 @@ def is_login(request):
     return request.kind == "login"
 
 
-def test_a_writer_logs_in_while_it_asks_about_its_table(snowsink, standin, db):
-    describing = standin.inject(faults.Hold(), when=lambda request: "SHOW COLUMNS" in request.sql)
-    logins = standin.inject(faults.Delay(0), when=is_login, times=None)
-    running = snowsink.start(pages(5), "--workers", 1)
-    describing.wait()
-    until(lambda: logins.hits)
-    describing.release()
-    running.wait(Exit.OK)
-    assert logins.hits == 1
-    assert db.values("ID") == list(range(5 * PAGE_ROWS))
+def test_a_writer_logs_in_before_its_first_file_and_ends_that_login_unused(snowsink, standin, db):
+    snowsink.load(jsonl(pages(2)) + "{broken\n", "--workers", 1, expect=Exit.BAD_DATA)
+    logins = [request.kind for request in standin.requests if request.kind.startswith("log")]
+    assert (logins, standin.uploads, db.tables()) == (["login", "logout"], [], [])
 
 
 @pytest.mark.parametrize("fault", [faults.Status(401), faults.Status(503), faults.Cut()], ids=repr)
@@ -46,13 +40,6 @@ def test_a_login_that_fails_before_it_is_needed_is_made_again(snowsink, standin,
     snowsink.load(pages(5), "--workers", 1)
     assert order.hits == 1
     assert db.values("ID") == list(range(5 * PAGE_ROWS))
-
-
-def test_a_login_that_was_never_needed_is_ended(snowsink, standin, db):
-    snowsink.load(pages(2), "--workers", 1, columns={"v": {"skip": True}})
-    kinds = [request.kind for request in standin.requests]
-    assert (kinds.count("login"), kinds.count("logout"), standin.uploads) == (1, 1, [])
-    assert db.values("ID") == list(range(2 * PAGE_ROWS))
 
 
 def test_a_login_that_is_stuck_does_not_hold_up_an_interrupt(snowsink, standin, db):

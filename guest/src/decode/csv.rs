@@ -67,10 +67,6 @@ impl Csv {
         Ok(Self { separator, names, text, bounds })
     }
 
-    pub fn bytes(&self) -> usize {
-        self.text.len()
-    }
-
     pub fn decode(&self, pass: &mut Pass<'_>, batch: &mut Batch) -> Result<()> {
         pass.begin_page(batch, true, Some(self.separator));
         let (mut loaded, width) = (Vec::new(), self.names.len());

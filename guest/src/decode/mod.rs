@@ -88,14 +88,6 @@ impl Body {
         arrow::Stream::read(bytes).map(Self::Arrow)
     }
 
-    pub fn bytes(&self) -> usize {
-        match self {
-            Self::JsonLines(text) | Self::Debezium(text) => text.text.len(),
-            Self::Arrow(stream) => stream.bytes,
-            Self::Csv(csv) => csv.bytes(),
-        }
-    }
-
     /// The records that are known to be bad before they are read.
     pub fn faults(&self) -> Vec<(u32, Error)> {
         match self {

@@ -105,8 +105,8 @@ impl Spool {
 }
 
 impl Destination {
-    /// Gets ready for an upload, if a page of this size is likely to lead to one.
-    pub fn expect_page(&self, bytes: usize) {
+    /// Gets ready for an upload, if rows of this size are likely to need one.
+    pub fn expect_rows(&self, bytes: usize) {
         let has_files = matches!(self.config.load.method, Method::Auto | Method::Copy);
         if let Ok(client) = self.client()
             && client.connection().external.is_none()

@@ -88,12 +88,9 @@ impl Client {
         session::describe_put(self, statement)
     }
 
-    /// Starts the login that a PUT will need. A password is left alone: every statement needs its
-    /// login at once, and a wrong one must not be tried twice.
+    /// Starts the login that a PUT will need.
     pub fn expect_put(&self) {
-        if !matches!(self.connection.login, Login::Password { .. }) {
-            self.session.log_in_ahead(self);
-        }
+        self.session.log_in_ahead(self);
     }
 
     /// Sends the session's heartbeat, if one is wanted and due.

@@ -81,9 +81,6 @@ impl Writer {
         let Self { destination, courier, dry_run, .. } = self;
         let tables = Self::begin(&mut self.tables, destination, load)?;
         tables.is_leading |= page.origin.sequence == 0;
-        if !*dry_run {
-            destination.expect_page(body.bytes());
-        }
         let stager = &mut Stager { destination, courier, dry_run: *dry_run };
         // What cannot be undone comes before the page, so that a call which fails can be repeated.
         tables.stage_full(stager)?;

@@ -114,7 +114,11 @@ impl OpenTables {
                         table.batch.release();
                     }
                 }
-                _ => return Ok(()),
+                _ if stager.dry_run => return Ok(()),
+                _ => {
+                    stager.destination.expect_rows(held);
+                    return Ok(());
+                }
             }
         }
     }

@@ -18,7 +18,6 @@ pub use types::{declared_type, unit_digits};
 
 pub struct Stream {
     pub schema: SchemaRef,
-    pub bytes: usize,
     batches: Vec<RecordBatch>,
 }
 
@@ -29,16 +28,11 @@ impl Stream {
         };
         let (mut decoder, mut buffer, mut batches) =
             (StreamDecoder::new(), Buffer::from(bytes), Vec::new());
-        let bytes = buffer.len();
         while !buffer.is_empty() {
             batches.extend(decoder.decode(&mut buffer).map_err(|cause| broken(&cause))?);
         }
         decoder.finish().map_err(|cause| broken(&cause))?;
-        Ok(Self {
-            schema: decoder.schema().ok_or_else(|| broken(&"it has no schema"))?,
-            bytes,
-            batches,
-        })
+        Ok(Self { schema: decoder.schema().ok_or_else(|| broken(&"it has no schema"))?, batches })
     }
 
     pub fn decode(&self, pass: &mut Pass<'_>, batch: &mut Batch) -> Result<()> {
